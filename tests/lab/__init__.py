@@ -1,0 +1,1 @@
+"""Rigs for the tests: guests, containers and interpreters, built on demand and cached."""
