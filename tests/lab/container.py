@@ -16,6 +16,7 @@ PODMAN = ["podman", "--runtime", "runc"]
 BASE_PACKAGES = ("systemd", "systemd-sysv", "dbus", "openssh-server")
 TREE_OPTIONS = (
     "--dpkgopt=force-unsafe-io",
+    '--aptopt=Acquire::Languages "none"',
     "--dpkgopt=path-exclude=/usr/share/man/*",
     "--dpkgopt=path-exclude=/usr/share/locale/*",
     # SSH comes through `podman exec`, so nothing listens. The timers would disturb snapshots.
