@@ -1,9 +1,10 @@
 """A QEMU process whose instruction counter works, and whose console explains a hang."""
 
+import shlex
 import shutil
 import subprocess
 import tempfile
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from tests.lab.cache import need_programs
 
@@ -64,3 +65,9 @@ def completed(command, returncode, stdout, stderr, check):
     if check and returncode:
         raise GuestError(f"`{command}` exited {returncode}:\n{stdout}{stderr}")
     return subprocess.CompletedProcess(command, returncode, stdout, stderr)
+
+
+def put_command(path, mode):
+    """Shell text that writes its standard input to `path`, making the folder."""
+    file, folder = shlex.quote(str(path)), shlex.quote(str(PurePosixPath(path).parent))
+    return f"mkdir -p {folder} && cat >{file} && chmod {mode:o} {file}"

@@ -5,14 +5,13 @@ with SmallGuest("arm64", files={"/hwcheck": packed}) as guest:
     print(guest.run("/hwcheck --node", user="alice").stdout)
 """
 
-import shlex
 import socket
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from tests.lab.cache import need_programs
 from tests.lab.guest_agent import receive, send
-from tests.lab.qemu import Qemu, as_bytes, completed
+from tests.lab.qemu import Qemu, as_bytes, completed, put_command
 from tests.lab.small_image import small_image
 
 BOOT_SECONDS = 600
@@ -35,7 +34,11 @@ BOARDS = {
 
 
 class SmallGuest:
-    """`cpu` is QEMU's -cpu. `files` maps paths in the guest to bytes or to paths on the host."""
+    """`cpu` is QEMU's -cpu. `files` maps paths in the guest to bytes or to paths on the host.
+
+    All CPUs take turns on one instruction counter, so a busy one starves the others and leaks
+    into their counts. Use cpus=1, which is exact, for anything that runs two things at once.
+    """
 
     def __init__(self, arch="arm64", cpus=2, cpu=None, kernel_args="", files=None):
         if arch not in BOARDS:
@@ -84,9 +87,7 @@ class SmallGuest:
 
     def put(self, path, data, mode=0o644):
         """Writes bytes, text or a host's Path to a file of root's, making its folder."""
-        file, folder = shlex.quote(str(path)), shlex.quote(str(PurePosixPath(path).parent))
-        command = f"mkdir -p {folder} && cat >{file} && chmod {mode:o} {file}"
-        self.run(command, stdin=data, check=True)
+        self.run(put_command(path, mode), stdin=data, check=True)
 
     def console(self):
         return self._qemu.console()
