@@ -1,0 +1,143 @@
+"""Checks every role's variables at once, so that a bad one stops the play before any change.
+
+The result holds each role's values in their declared types and without their prefix:
+`hwcheck_access_level` becomes `access.level`.
+"""
+
+import difflib
+import hashlib
+import os
+import re
+from pathlib import Path
+from typing import Any, Iterator
+
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator  # type: ignore[import-untyped]
+from ansible.module_utils.common.yaml import yaml_load  # type: ignore[import-untyped]
+from ansible.plugins.action import ActionBase  # type: ignore[import-untyped]
+
+ROLES = Path(__file__).resolve().parents[2] / "roles"
+
+# What argument specs cannot say is in each role's meta/limits.yml, which names these forms.
+_PATH = r"(/(?!\.\.?(/|$))[\w.+@=,-]+)+/?"
+FORMS = {
+    "line": (r"[^\x00-\x1f\x7f]*", "one line of text"),
+    "text": (r"[^\x00]*", "text"),
+    "account": (r"[A-Za-z_][\w.@-]{0,63}", "the name of a user or group"),
+    "word": (r"\w[\w.+-]*", "a name made of letters, digits and _ . + -"),
+    "module": (r"\w[\w.+-]*(/\w[\w.+-]*)*", "a module's name, such as papi/7.1"),
+    "variable": (r"[A-Za-z_]\w*", "the name of an environment variable"),
+    "path": (_PATH, "an absolute path, without spaces or shell characters"),
+    "mode": (r"[0-7]?[0-7]{3}", 'a mode in quotes, such as "0755"'),
+    "sha256": (r"[0-9a-f]{64}", "64 lower-case hexadecimal digits"),
+    "memory": (r"[1-9][0-9]{0,14}|unlimited", 'a number of KiB, or "unlimited"'),
+    "host": (r"[\w:][\w.:-]*", "one host's name or address"),
+    "event": (r"\w[\w.:=-]*", "the name of an event or a metric"),
+    "operand": (r"[^\x00-\x20\x7f-][^\x00-\x1f\x7f]*", "one line that does not start with -"),
+}
+
+
+def leaves(name: str, value: Any, declared: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """Each single value, under the name that limits.yml uses: `NAME`, `NAME.option`, `NAME.KEY`."""
+    if isinstance(value, list):
+        for item in value:
+            yield from leaves(name, item, declared)
+    elif isinstance(value, dict) and "options" in declared:
+        for key, item in value.items():
+            yield from leaves(f"{name}.{key}", item, declared["options"][key])
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            yield f"{name}.KEY", key
+            yield f"{name}.VALUE", item
+    elif value is not None:
+        yield name, value
+
+
+def fault(value: Any, limit: dict[str, Any]) -> str | None:
+    """What the value should have been, if it is not."""
+    if "range" in limit:
+        low, high = limit["range"]
+        return None if low <= value <= high else f"between {low} and {high}"
+    if "form" in limit and (isinstance(value, (bool, dict, list)) or value is None):
+        return f"{FORMS[limit['form']][1]} (put it in quotes)"
+    if not isinstance(value, str) and "form" not in limit:
+        return None
+    pattern, meaning = FORMS[limit.get("form", "line")]
+    if not re.fullmatch(pattern, str(value), re.ASCII):
+        return meaning
+    return None
+
+
+def file_fault(path: str, digest: str | None) -> str | None:
+    if re.match(r"(https?|ftp|file)://", path):
+        return None
+    if not (os.path.isabs(path) and os.path.isfile(path)):
+        return "the absolute path of a file on the controller"
+    actual = hashlib.sha256(Path(path).read_bytes()).hexdigest()
+    return None if digest in (None, actual) else f"a file with sha256 {digest}; it has {actual}"
+
+
+def limit_faults(values: dict[str, Any], spec: dict[str, Any], limits: Any) -> Iterator[str]:
+    for name, value in values.items():
+        for leaf, item in leaves(name, value, spec[name]):
+            limit = limits.get(leaf, {})
+            wrong = fault(item, limit)
+            if not wrong and limit.get("controller_file"):
+                wrong = file_fault(item, values.get(limit.get("sha256")))
+            if wrong:
+                yield f"{name}: {item!r} must be {wrong}"
+    for name, limit in limits.items():
+        for other, when in limit.get("needed_if", {}).items():
+            applies = values[other] if when == "set" else values[other] == when
+            if applies and not values[name]:
+                yield f"{name} is needed when {other} is {when}"
+
+
+def check_role(role: Path, given: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
+    spec = declared_options(role)
+    result = ArgumentSpecValidator(spec).validate(
+        {name: value for name, value in given.items() if value is not None}
+    )
+    if result.error_messages:
+        return {}, list(result.error_messages)
+    values = result.validated_parameters
+    limits = yaml_load((role / "meta/limits.yml").read_text()) or {}
+    prefix = f"hwcheck_{role.name}_"
+    short = {name.removeprefix(prefix): value for name, value in values.items()}
+    return short, list(limit_faults(values, spec, limits))
+
+
+def declared_options(role: Path) -> dict[str, Any]:
+    specs = yaml_load((role / "meta/argument_specs.yml").read_text())
+    return dict(specs["argument_specs"]["main"].get("options", {}))
+
+
+def misspellings(names: list[str], declared: list[str]) -> Iterator[str]:
+    """A name that is nearly one of ours would otherwise be ignored in silence."""
+    unchecked = (role for role in ROLES.iterdir() if not (role / "meta/limits.yml").exists())
+    elsewhere = tuple(f"hwcheck_{role.name}_" for role in unchecked)
+    for name in sorted(set(names) - set(declared)):
+        if name.startswith("hwcheck_") and not name.startswith(elsewhere):
+            ours = [known.removeprefix("hwcheck_") for known in declared]
+            for near in difflib.get_close_matches(name.removeprefix("hwcheck_"), ours, 1, 0.85):
+                yield f"{name} is no variable of hwcheck's. Did you mean hwcheck_{near}?"
+
+
+class ActionModule(ActionBase):  # type: ignore[misc]
+    _requires_connection = False
+
+    def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        options, faults, declared = {}, [], []
+        for role in sorted(path.parents[1] for path in ROLES.glob("*/meta/limits.yml")):
+            names = list(declared_options(role))
+            given = {n: self._templar.template(task_vars[n]) for n in names if n in task_vars}
+            options[role.name], role_faults = check_role(role, given)
+            # A role that is not in the play has no defaults in scope, and promises nothing.
+            if "enabled" in options[role.name] and f"hwcheck_{role.name}_enabled" not in given:
+                options[role.name]["enabled"] = False
+            faults += role_faults
+            declared += names
+        faults += misspellings(list(task_vars), declared)
+        if faults:
+            return {"failed": True, "msg": "\n".join(faults)}
+        return {"changed": False, **options}

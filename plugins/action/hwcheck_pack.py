@@ -1,0 +1,36 @@
+"""Packs the single-file checker on the controller, once a run."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+from ansible import constants  # type: ignore[import-untyped]
+from ansible.plugins.action import ActionBase  # type: ignore[import-untyped]
+
+# A clone and a Galaxy install hold the package here. With the wheel, Python finds it by itself.
+COLLECTION = Path(__file__).resolve().parents[2]
+
+
+class ActionModule(ActionBase):  # type: ignore[misc]
+    _requires_connection = False
+
+    def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        # Ansible makes this folder for the run, and removes it afterwards.
+        packed = Path(constants.DEFAULT_LOCAL_TMP, "hwcheck")
+        if not packed.exists():
+            mine = packed.with_suffix(f".{os.getpid()}")
+            holders = [COLLECTION, *COLLECTION.parents[2:3]]
+            done = subprocess.run(
+                [sys.executable, "-B", "-m", "hwcheck", "pack", "-o", mine],
+                cwd=next((h for h in holders if (h / "hwcheck/__main__.py").exists()), "/"),
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                text=True,
+            )
+            if done.returncode:
+                return {"failed": True, "msg": f"`hwcheck pack` failed: {done.stderr.strip()}"}
+            mine.rename(packed)
+        return {"changed": False, "path": str(packed)}

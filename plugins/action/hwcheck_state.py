@@ -1,0 +1,63 @@
+"""The controller's side of hwcheck_state: it sends a file only to a node that lacks it."""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+from ansible.module_utils.parsing.convert_bool import boolean  # type: ignore[import-untyped]
+from ansible.plugins.action import ActionBase  # type: ignore[import-untyped]
+
+
+def wanted(items: list[Any]) -> list[Any]:
+    """The items whose `only_if` holds, without that key. Nested lists are flattened."""
+    kept = []
+    for item in items:
+        if isinstance(item, list):
+            kept += wanted(item)
+        elif not isinstance(item, dict):
+            kept.append(item)
+        elif boolean(item.get("only_if", True)):
+            kept.append({key: value for key, value in item.items() if key != "only_if"})
+    return kept
+
+
+class ActionModule(ActionBase):  # type: ignore[misc]
+    def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        arguments = {
+            key: wanted(value) if isinstance(value, list) else value
+            for key, value in self._task.args.items()
+        }
+        arguments["node"] = {
+            "target": task_vars["hwcheck_node"]["target"],
+            "manager": task_vars["hwcheck_platform"]["manager"],
+            "package_folder": task_vars["hwcheck"]["base"]["package_folder"],
+        }
+        sources = []
+        for item in [*arguments.get("files", []), *arguments.get("builds", [])]:
+            source = item.pop("src", None)
+            if source and "://" in source:
+                item["url"] = source
+            elif source:
+                item.setdefault("sha256", hashlib.sha256(Path(source).read_bytes()).hexdigest())
+                sources.append((item, source))
+        try:
+            result = self._call(arguments, task_vars)
+            if result.get("missing_uploads"):
+                for item, source in sources:
+                    if item["sha256"] in result["missing_uploads"]:
+                        item["upload"] = self._upload(source, item["sha256"])
+                result = self._call(arguments, task_vars)
+        finally:
+            self._remove_tmp_path(self._connection._shell.tmpdir)
+        if result.get("missing_uploads"):
+            return {"failed": True, "msg": "Files changed on the node meanwhile. Run again."}
+        result.pop("invocation", None)
+        return result
+
+    def _call(self, arguments: dict[str, Any], task_vars: Any) -> dict[str, Any]:
+        return dict(self._execute_module(module_args=arguments, task_vars=task_vars))
+
+    def _upload(self, source: str, name: str) -> str:
+        folder = self._connection._shell.tmpdir or self._make_tmp_path()
+        return str(self._transfer_file(source, self._connection._shell.join_path(folder, name)))

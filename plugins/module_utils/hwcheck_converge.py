@@ -1,0 +1,150 @@
+"""Brings a role's resources to their goals, and puts back whatever the role no longer asks for."""
+
+import glob
+import os
+from typing import Any, Iterator, Sequence
+
+from .hwcheck_accounts import Group, Member
+from .hwcheck_builds import Build
+from .hwcheck_live import GroupReadable, KernelModule, Value
+from .hwcheck_paths import File, Folder, Line
+from .hwcheck_resource import Node, Resource
+from .hwcheck_services import Enabled, Running, Step, systemd_runs
+from .hwcheck_system import Refusal, run
+
+# In the order of application. Live settings come before the files that make them last, so that
+# their first values are on record even if the node reboots in between.
+ORDER = (Group, Member, KernelModule, Value, GroupReadable, Folder, Build, File, Line, Step)
+KINDS = {kind.kind: kind for kind in (*ORDER, Enabled, Running)}
+
+
+def resources(node: Node, wishes: "dict[str, Any]") -> Iterator[Resource]:
+    """Lazily, because a pattern matches what a kernel module has only just created."""
+    for wish in wishes["groups"]:
+        yield Group(node, wish["name"], wish)
+        yield from (Member(node, f"{wish['name']}:{user}", {}) for user in wish["members"])
+    for name in wishes["kernel_modules"]:
+        yield KernelModule(node, name, {"optional": False})
+    for name in wishes["optional_kernel_modules"]:
+        if name not in wishes["kernel_modules"]:
+            yield KernelModule(node, name, {"optional": True})
+    for key, live in (("settings", Value), ("readable", GroupReadable)):
+        for wish in wishes[key]:
+            yield from (live(node, path, wish) for path in _matches(node, wish))
+    for key, kind in (("folders", Folder), ("builds", Build), ("files", File), ("links", File)):
+        yield from (kind(node, os.path.normpath(wish["path"]), wish) for wish in wishes[key])
+    yield from (Line(node, f"{wish['path']} {wish['pattern']}", wish) for wish in wishes["lines"])
+    yield from (Step(node, wish["name"], wish) for wish in wishes["steps"])
+    for wish in wishes["services"]:
+        yield Enabled(node, wish["name"], wish)
+        if wish["start"]:
+            yield Running(node, wish["name"], wish)
+
+
+def _matches(node: Node, wish: "dict[str, Any]") -> "list[str]":
+    if node.target != "node":
+        return []
+    paths = sorted({os.path.realpath(path) for path in glob.glob(wish["path"])})
+    if not paths and wish.get("if_missing"):
+        node.warn(wish["if_missing"])
+    return paths
+
+
+class Convergence:
+    def __init__(self, node: Node, role: str) -> None:
+        self.node = node
+        self.ledger = node.ledger
+        self.records = self.ledger.changes.setdefault(role, [])
+        self.changes: list[str] = []
+        self.diffs: list[dict[str, str]] = []
+
+    def converge(self, wanted: "Iterator[Resource] | Sequence[Resource]") -> None:
+        seen = set()
+        for resource in wanted:
+            seen.add((resource.kind, resource.name))
+            if resource.reachable():
+                self._apply(resource)
+        # Last kind first: a unit is disabled before its file goes, a group after its files.
+        rank = list(KINDS).index
+        for record in sorted(self.records[::-1], key=lambda r: -rank(self._kind(r).kind)):
+            if (record["kind"], record["name"]) not in seen:
+                self._restore(record)
+        self._run_pending()
+
+    def report(self, title: str, before: str, after: str) -> None:
+        self.changes.append(title)
+        self.diffs.append(
+            {"before_header": title, "after_header": title, "before": before, "after": after}
+        )
+
+    def _kind(self, record: "dict[str, Any]") -> "type[Resource]":
+        if record["kind"] not in KINDS:
+            raise Refusal(f"A newer hwcheck changed {record['name']}. Use that release.")
+        return KINDS[record["kind"]]
+
+    def _find(self, resource: Resource) -> "dict[str, Any] | None":
+        key = (resource.kind, resource.name)
+        return next((r for r in self.records if (r["kind"], r["name"]) == key), None)
+
+    def _apply(self, resource: Resource) -> None:
+        record = self._find(resource)
+        current = resource.read()
+        ours = record is not None and current in record["written"]
+        goal = resource.goal(current, record["before"] if record and ours else current)
+        if current == goal:
+            return
+        diff = resource.describe(current), resource.describe(goal)
+        if not self.node.check_mode:
+            if record is None:
+                record = self._begin_record(resource, current)
+            elif not ours and current != record["before"]:
+                resource.rescue(current)
+            # Both, because a killed run may leave either.
+            record["written"] = [current, goal] if ours else [goal]
+            record.update({key: resource.wish[key] for key in resource.remembered})
+            record["notify"] = resource.wish.get("notify") or []
+            self._announce(record)
+            if isinstance(resource, Running):
+                self._run_pending()  # a service starts with its new configuration
+            resource.write(goal)
+            if resource.wish.get("optional") and resource.read() == record["before"]:
+                self.records.remove(record)
+                return
+        self.report(f"{resource.kind} {resource.name}", *diff)
+
+    def _begin_record(self, resource: Resource, current: Any) -> "dict[str, Any]":
+        resource.back_up(current)
+        self.records.append({"kind": resource.kind, "name": resource.name, "before": current})
+        return self.records[-1]
+
+    def _restore(self, record: "dict[str, Any]") -> None:
+        kind = self._kind(record)
+        resource = kind(self.node, record["name"], {key: record[key] for key in kind.remembered})
+        current, before = resource.read() if resource.reachable() else None, record["before"]
+        if resource.reachable() and current != before and resource.restorable(current, before):
+            diff = resource.describe(current), resource.describe(before)
+            self.report(f"{resource.kind} {resource.name}", *diff)
+            if not self.node.check_mode:
+                if current not in record["written"]:
+                    resource.rescue(current)
+                self._announce(record)
+                resource.restore(before)
+        if not self.node.check_mode:
+            self.records.remove(record)
+            self.ledger.save()
+
+    def _announce(self, record: "dict[str, Any]") -> None:
+        if systemd_runs(self.node):
+            self.ledger.pending += [c for c in record["notify"] if c not in self.ledger.pending]
+        self.ledger.save()
+
+    def _run_pending(self) -> None:
+        if self.node.check_mode or not systemd_runs(self.node):
+            return
+        while self.ledger.pending:
+            try:
+                run(self.ledger.pending[0])
+            finally:
+                # One that failed has been reported. Kept, it would block every later run and undo.
+                del self.ledger.pending[0]
+                self.ledger.save()

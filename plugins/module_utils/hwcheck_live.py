@@ -1,0 +1,99 @@
+"""Settings of the running kernel. They are left alone in a container or an image."""
+
+import os
+import re
+import stat
+from typing import Any
+
+from .hwcheck_paths import group_id, group_name
+from .hwcheck_resource import Resource, Switch
+from .hwcheck_system import Refusal, attempt, read_text
+
+
+class Live(Resource):
+    def reachable(self) -> bool:
+        return self.node.target == "node"
+
+    def restorable(self, current: Any, before: Any) -> bool:
+        return current is not None  # a CPU or a driver may have gone since
+
+
+class Value(Live):
+    """A file under /proc/sys or /sys."""
+
+    kind = "value"
+
+    def read(self) -> Any:
+        try:
+            with open(self.name) as file:
+                text = file.read().strip()
+        except OSError:
+            return None  # an offline CPU answers EBUSY
+        chosen = re.search(r"\[(\S+)\]", text)
+        return chosen.group(1) if chosen else text
+
+    def goal(self, current: Any, original: Any) -> Any:
+        if current is None:
+            return None
+        if self.wish["bound"] == "exactly" or original is None:
+            return self.wish["value"]
+        choose = min if self.wish["bound"] == "at-most" else max
+        return str(choose(int(original), int(self.wish["value"])))
+
+    def write(self, state: Any) -> None:
+        try:
+            with open(self.name, "w") as file:
+                file.write(state + "\n")
+        except OSError as error:
+            raise Refusal(f"The kernel refused {state} for {self.name}: {error.strerror}") from None
+
+
+class GroupReadable(Live):
+    """A sysfs file or a device that a group may read."""
+
+    kind = "readable"
+
+    def read(self) -> Any:
+        if not os.path.exists(self.name):
+            return None
+        status = os.stat(self.name)
+        return {"group": group_name(status.st_gid), "mode": f"{stat.S_IMODE(status.st_mode):04o}"}
+
+    def goal(self, current: Any, original: Any) -> Any:
+        mode = int(current["mode"], 8) | stat.S_IRGRP
+        return {"group": self.wish["group"], "mode": f"{mode:04o}"}
+
+    def write(self, state: Any) -> None:
+        os.chown(self.name, -1, group_id(state["group"]))
+        os.chmod(self.name, int(state["mode"], 8))
+
+    def describe(self, state: Any) -> str:
+        return "{mode} group {group}\n".format(**state)
+
+
+class KernelModule(Live, Switch):
+    """An optional one is for hardware that the node may lack, so it may fail to load."""
+
+    kind = "module"
+    words = ("not loaded", "loaded")
+
+    def read(self) -> Any:
+        name = self.name.replace("-", "_")
+        built_in = read_text(f"/lib/modules/{os.uname().release}/modules.builtin") or ""
+        loaded = os.path.exists(f"/sys/module/{name}/initstate")
+        return loaded or f"/{name}.ko" in built_in.replace("-", "_")
+
+    def goal(self, current: Any, original: Any) -> Any:
+        # Only a try tells whether an optional one loads.
+        return current if self.wish["optional"] and self.node.check_mode else True
+
+    def write(self, state: Any) -> None:
+        blacklist = ["--use-blacklist"] if self.wish["optional"] else []
+        status, output = attempt(["modprobe", *blacklist, "--", self.name])
+        if status and not self.wish["optional"]:
+            raise Refusal(f"The kernel module {self.name} does not load: {output.strip()}")
+
+    def restore(self, state: Any) -> None:
+        status, output = attempt(["modprobe", "--remove", "--", self.name])
+        if status:
+            self.node.warn(f"{self.name} stays loaded until the next boot: {output.strip()}")

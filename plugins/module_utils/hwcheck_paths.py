@@ -1,0 +1,191 @@
+"""Files, links, folders, and single lines of other people's files."""
+
+import grp
+import os
+import pwd
+import re
+import stat
+from typing import Any
+
+from .hwcheck_ledger import remove_if_empty, sha256
+from .hwcheck_resource import Resource
+from .hwcheck_system import Refusal, read_bytes, read_text, remove_file, replace_file, scratch_name
+
+LONGEST_DIFF_BYTES = 50_000
+
+
+def user_name(uid: int) -> str:
+    try:
+        return pwd.getpwuid(uid).pw_name
+    except KeyError:
+        return str(uid)
+
+
+def group_name(gid: int) -> str:
+    try:
+        return grp.getgrgid(gid).gr_name
+    except KeyError:
+        return str(gid)
+
+
+def user_id(name: str) -> int:
+    try:
+        return int(name) if name.isdigit() else pwd.getpwnam(name).pw_uid
+    except KeyError:
+        raise Refusal(f"The node has no user {name}.") from None
+
+
+def group_id(name: str) -> int:
+    try:
+        return int(name) if name.isdigit() else grp.getgrnam(name).gr_gid
+    except KeyError:
+        raise Refusal(f"The node has no group {name}.") from None
+
+
+def ownership(status: os.stat_result) -> "dict[str, str]":
+    return {
+        "mode": f"{stat.S_IMODE(status.st_mode):04o}",
+        "owner": user_name(status.st_uid),
+        "group": group_name(status.st_gid),
+    }
+
+
+def wished_ownership(wish: "dict[str, Any]") -> "dict[str, str]":
+    return {"mode": wish["mode"].zfill(4), "owner": wish["owner"], "group": wish["group"]}
+
+
+class File(Resource):
+    """A regular file or a symbolic link."""
+
+    kind = "file"
+
+    def read(self) -> Any:
+        if os.path.islink(self.name):
+            return {"link": os.readlink(self.name)}
+        if not os.path.exists(self.name):
+            return None
+        if not os.path.isfile(self.name):
+            raise Refusal(f"{self.name} is in the way: it is no file or link. Move it away.")
+        return {"sha256": sha256(read_bytes(self.name)), **ownership(os.stat(self.name))}
+
+    def goal(self, current: Any, original: Any) -> Any:
+        if self.wish.get("to"):
+            return {"link": self.wish["to"]}
+        digest = self.wish.get("sha256") or sha256(self.wish["content"].encode())
+        return {"sha256": digest, **wished_ownership(self.wish)}
+
+    def write(self, state: Any) -> None:
+        if state is None:
+            remove_file(scratch_name(self.name))
+            remove_file(self.name)
+            return
+        self.node.ledger.make_parents(self.name)
+        if "link" in state:
+            remove_file(scratch_name(self.name))
+            os.symlink(state["link"], scratch_name(self.name))
+            os.rename(scratch_name(self.name), self.name)
+        else:
+            ids = user_id(state["owner"]), group_id(state["group"])
+            replace_file(self.name, self._content(state["sha256"]), int(state["mode"], 8), *ids)
+        self.node.relabel(self.name)
+
+    def _content(self, digest: str) -> bytes:
+        if self.wish.get("content") is not None:
+            content: bytes = self.wish["content"].encode()
+            if sha256(content) == digest:
+                return content
+        for path in (self.wish.get("upload"), self.name):
+            if path and os.path.isfile(path) and sha256(read_bytes(path)) == digest:
+                return read_bytes(path)
+        return self.node.ledger.fetch(digest)
+
+    def back_up(self, state: Any) -> None:
+        if state and "sha256" in state:
+            self.node.ledger.store(read_bytes(self.name))
+
+    def rescue(self, state: Any) -> None:
+        if state and "sha256" in state:
+            copy = self.node.ledger.keep(self.name)
+            self.node.warn(f"{self.name} had been edited on the node. That version is now {copy}.")
+
+    def describe(self, state: Any) -> str:
+        if state is None:
+            return ""
+        if "link" in state:
+            return f"link to {state['link']}\n"
+        heading = "[{mode} {owner}:{group}]\n".format(**state)
+        try:
+            content = self._content(state["sha256"])
+            if len(content) <= LONGEST_DIFF_BYTES:
+                return heading + content.decode()
+        except (FileNotFoundError, UnicodeDecodeError):
+            pass
+        return f"{heading}sha256 {state['sha256']}\n"
+
+
+class Folder(Resource):
+    kind = "folder"
+
+    def read(self) -> Any:
+        if not os.path.lexists(self.name):
+            return None
+        if not os.path.isdir(self.name):
+            raise Refusal(f"{self.name} is in the way: it is no folder. Move it away.")
+        return ownership(os.stat(self.name))
+
+    def goal(self, current: Any, original: Any) -> Any:
+        return wished_ownership(self.wish)
+
+    def write(self, state: Any) -> None:
+        if state is None:
+            remove_if_empty(self.name)
+            if os.path.exists(self.name):
+                self.node.warn(f"{self.name} is not empty, so it stays.")
+            return
+        ids = user_id(state["owner"]), group_id(state["group"])
+        self.node.ledger.make_parents(self.name)
+        os.makedirs(self.name, exist_ok=True)
+        os.chown(self.name, *ids)
+        os.chmod(self.name, int(state["mode"], 8))
+        self.node.relabel(self.name)
+
+    def describe(self, state: Any) -> str:
+        return "folder {mode} {owner}:{group}\n".format(**state) if state else ""
+
+
+class Line(Resource):
+    """The line that matches `pattern`, in a package's file that has no drop-in folder."""
+
+    kind = "line"
+    remembered = ("path", "pattern")
+
+    def _find(self) -> "tuple[list[str], int | None]":
+        lines = (read_text(self.wish["path"]) or "").splitlines(keepends=True)
+        found = [n for n, line in enumerate(lines) if re.search(self.wish["pattern"], line)]
+        return lines, found[-1] if found else None
+
+    def read(self) -> Any:
+        lines, index = self._find()
+        return None if index is None else lines[index].rstrip("\n")
+
+    def goal(self, current: Any, original: Any) -> Any:
+        return self.wish["line"]
+
+    def restorable(self, current: Any, before: Any) -> bool:
+        return os.path.exists(self.wish["path"])
+
+    def write(self, state: Any) -> None:
+        lines, index = self._find()
+        if index is None:
+            if lines and not lines[-1].endswith("\n"):
+                lines[-1] += "\n"
+            index = len(lines)
+        lines[index : index + 1] = [] if state is None else [state + "\n"]
+        path = os.path.realpath(self.wish["path"])
+        status = os.stat(path)
+        content = "".join(lines).encode(errors="surrogateescape")
+        replace_file(path, content, stat.S_IMODE(status.st_mode), status.st_uid, status.st_gid)
+        self.node.relabel(path)
+
+    def describe(self, state: Any) -> str:
+        return "" if state is None else state + "\n"

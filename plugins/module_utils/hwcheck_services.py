@@ -1,0 +1,50 @@
+"""systemd units, and steps that a role describes in shell."""
+
+import os
+from typing import Any
+
+from .hwcheck_resource import Node, Switch
+from .hwcheck_system import attempt, run
+
+
+def systemd_runs(node: Node) -> bool:
+    return node.target != "image" and os.path.isdir("/run/systemd/system")
+
+
+class Enabled(Switch):
+    kind = "enabled"
+    words = ("not started at boot", "started at boot")
+
+    def read(self) -> Any:
+        return attempt(["systemctl", "is-enabled", "--", self.name])[0] == 0
+
+    def write(self, state: Any) -> None:
+        run(["systemctl", "enable" if state else "disable", "--", self.name])
+
+
+class Running(Switch):
+    kind = "running"
+    words = ("stopped", "running")
+
+    def reachable(self) -> bool:
+        return systemd_runs(self.node)
+
+    def read(self) -> Any:
+        return attempt(["systemctl", "is-active", "--", self.name])[0] == 0
+
+    def write(self, state: Any) -> None:
+        run(["systemctl", "start" if state else "stop", "--", self.name])
+
+
+class Step(Switch):
+    """For what only a package's own scripts can do."""
+
+    kind = "step"
+    remembered = ("test", "revert")
+    words = ("not done", "done")
+
+    def read(self) -> Any:
+        return attempt(["sh", "-ec", self.wish["test"]])[0] == 0
+
+    def write(self, state: Any) -> None:
+        run(["sh", "-ec", self.wish["apply" if state else "revert"]], what=self.name)

@@ -1,0 +1,96 @@
+"""What the roles need to know of a node."""
+
+import glob
+import os
+import re
+import shlex
+import sysconfig
+from typing import Any, Iterator, Sequence
+
+from .hwcheck_system import read_text
+
+SYSCTL_FOLDERS = ("/etc", "/run", "/usr/local/lib", "/usr/lib", "/lib")
+FIRST_PID_NAMESPACE = "pid:[4026531836]"  # a constant of the kernel's
+
+
+def target() -> str:
+    """Asks the kernel, since a node that booted from an image still has its builder's markers."""
+    try:
+        if not os.path.samefile("/", "/proc/1/root"):
+            return "image"
+        return "node" if os.readlink("/proc/self/ns/pid") == FIRST_PID_NAMESPACE else "container"
+    except PermissionError:
+        return "container"
+    except FileNotFoundError:
+        return "image"
+
+
+def architecture(kind: str) -> str:
+    if kind == "node":
+        return os.uname().machine
+    triplet = str(sysconfig.get_config_var("HOST_GNU_TYPE"))
+    return triplet.split("-")[0].replace("powerpc", "ppc")
+
+
+def kernels(kind: str) -> "list[str]":
+    """The running kernel, or those that a container or an image has installed."""
+    if kind == "node":
+        return [os.uname().release]
+    return sorted(path.split("/")[3] for path in glob.glob("/lib/modules/*/kernel"))
+
+
+def parse_os_release(text: str) -> "dict[str, str]":
+    fields = {}
+    for key, value in re.findall(r"^([A-Z_]+)=(.*)$", text.lstrip("\ufeff"), re.MULTILINE):
+        try:
+            fields[key] = " ".join(shlex.split(value))
+        except ValueError:
+            continue
+    return fields
+
+
+def system() -> "dict[str, Any]":
+    fields = parse_os_release(
+        read_text("/etc/os-release") or read_text("/usr/lib/os-release") or ""
+    )
+    return {
+        "name": fields.get("PRETTY_NAME") or fields.get("ID") or "a system with no os-release",
+        "ids": [fields.get("ID", ""), *fields.get("ID_LIKE", "").split()],
+        "version": fields.get("VERSION_ID", ""),
+    }
+
+
+def _lines(paths: Sequence[str]) -> "Iterator[tuple[str, str]]":
+    for path in paths:
+        if "hwcheck" not in os.path.basename(path) and os.path.isfile(path):
+            yield from ((path, line) for line in (read_text(path) or "").splitlines())
+
+
+def site_paranoid(root: str = "", running: bool = True) -> "dict[str, Any] | None":
+    """The perf_event_paranoid that the site's own files set at boot, and the file that does."""
+    by_name: dict[str, str] = {}
+    for folder in SYSCTL_FOLDERS:
+        if running or folder != "/run":
+            for path in glob.glob(f"{root}{folder}/sysctl.d/*.conf"):
+                by_name.setdefault(os.path.basename(path), path)
+    found = None
+    for path, line in _lines([by_name[name] for name in sorted(by_name)]):
+        match = re.fullmatch(r"\s*-?kernel[./]perf_event_paranoid\s*=\s*(-?[0-9]+)\s*", line)
+        if match:
+            found = {"value": int(match.group(1)), "file": path[len(root) :]}
+    return found
+
+
+def site_limits(root: str = "") -> "dict[str, int]":
+    """What pam_limits gives everybody, as {"soft nofile": 1024}. Unlimited is -1."""
+    folder = f"{root}/etc/security"
+    limits = {}
+    for _, line in _lines(
+        [f"{folder}/limits.conf", *sorted(glob.glob(f"{folder}/limits.d/*.conf"))]
+    ):
+        match = re.match(r"\s*\*\s+(soft|hard|-)\s+(\w+)\s+(-1|[0-9]+|unlimited|infinity)\b", line)
+        if match:
+            side, item, value = match.groups()
+            for each in ("soft", "hard") if side == "-" else (side,):
+                limits[f"{each} {item}"] = int(value) if value.isdigit() else -1
+    return limits

@@ -1,0 +1,74 @@
+"""Gathers, in one call, the few facts that the roles use."""
+
+import grp
+import os
+import pwd
+from typing import Any, Callable
+
+from ansible.module_utils.basic import AnsibleModule  # type: ignore[import-untyped]
+
+from ..module_utils import hwcheck_survey as survey
+from ..module_utils.hwcheck_accounts import members
+from ..module_utils.hwcheck_system import read_text
+
+DOCUMENTATION = """
+module: hwcheck_facts
+short_description: Gather the facts that hwcheck's roles use
+description: Nothing is read from the running kernel unless it is the target's own.
+author: The hwcheck project
+options:
+  target:
+    description: What the host is.
+    type: str
+    choices: [auto, node, container, image]
+    default: auto
+  users:
+    description: Users to look up.
+    type: list
+    elements: str
+    default: []
+  groups:
+    description: Groups to look up.
+    type: list
+    elements: str
+    default: []
+"""
+
+GOVERNORS = "/sys/devices/system/cpu/cpufreq/policy0/scaling_available_governors"
+
+
+def exists(look_up: Callable[[str], object], name: str) -> bool:
+    try:
+        look_up(name)
+    except KeyError:
+        return False
+    return True
+
+
+def gather(params: "dict[str, Any]") -> "dict[str, Any]":
+    target = survey.target() if params["target"] == "auto" else params["target"]
+    return {
+        "target": target,
+        "root": os.geteuid() == 0,
+        "system": survey.system(),
+        "architecture": survey.architecture(target),
+        "kernels": survey.kernels(target),
+        "site_paranoid": survey.site_paranoid(running=target == "node"),
+        "site_limits": survey.site_limits(),
+        "governors": (read_text(GOVERNORS) or "").split() if target == "node" else [],
+        "unknown_users": [name for name in params["users"] if not exists(pwd.getpwnam, name)],
+        "members": {name: members(name) for name in params["groups"] if exists(grp.getgrnam, name)},
+    }
+
+
+def main() -> None:
+    names = {"type": "list", "elements": "str", "default": []}
+    targets = {"choices": ["auto", "node", "container", "image"], "default": "auto"}
+    module = AnsibleModule(
+        {"target": targets, "users": names, "groups": names}, supports_check_mode=True
+    )
+    module.exit_json(node=gather(module.params))
+
+
+if __name__ == "__main__":
+    main()

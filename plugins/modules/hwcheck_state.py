@@ -1,0 +1,154 @@
+"""Applies all that one role wants, in one call, and records how to undo it."""
+
+import os
+from typing import Any
+
+from ansible.module_utils.basic import AnsibleModule  # type: ignore[import-untyped]
+
+from ..module_utils.hwcheck_builds import Build
+from ..module_utils.hwcheck_converge import Convergence, resources
+from ..module_utils.hwcheck_ledger import open_ledger
+from ..module_utils.hwcheck_managers import MANAGERS
+from ..module_utils.hwcheck_packages import Packages
+from ..module_utils.hwcheck_paths import File
+from ..module_utils.hwcheck_resource import Node
+from ..module_utils.hwcheck_system import Refusal, prepare_process
+
+DOCUMENTATION = """
+module: hwcheck_state
+short_description: Apply all that one of hwcheck's roles wants, reversibly
+description:
+  - Whatever is replaced is first recorded under C(/var/lib/hwcheck/undo).
+  - What the role asked for in an earlier run and no longer does is put back. Packages stay
+    until O(undo).
+  - Any item of a list may have C(only_if), and most may have C(notify), a list of commands (each
+    a list of words) to run after a change where systemd is running.
+author: The hwcheck project
+options:
+  role: {description: The owner of the changes., type: str}
+  undo: {description: Roles whose changes are all put back., type: list, elements: str}
+  keep_packages: {description: Whether an undo leaves packages., type: bool, default: false}
+  packages: {description: Packages to install., type: list, elements: str}
+  optional_packages: {description: Packages to install if on offer., type: list, elements: str}
+  groups: {description: "Each has name, gid and members.", type: list, elements: dict}
+  kernel_modules: {description: Modules to load., type: list, elements: str}
+  optional_kernel_modules: {description: Modules that may fail to load., type: list, elements: str}
+  settings:
+    description: Live values. Each has path (a pattern), value, bound and if_missing (a warning).
+    type: list
+    elements: dict
+  readable: {description: "Each has path (a pattern) and group.", type: list, elements: dict}
+  folders: {description: "Each has path, mode, owner and group.", type: list, elements: dict}
+  builds:
+    description: Each has path and script, and may have sha256 with url or src (on the controller).
+    type: list
+    elements: dict
+  files:
+    description: Each has path, mode, owner, group, and content or src (on the controller).
+    type: list
+    elements: dict
+  links: {description: "Each has path and to.", type: list, elements: dict}
+  lines: {description: "Each has path, pattern and line.", type: list, elements: dict}
+  steps: {description: "Each has name, test, apply and revert.", type: list, elements: dict}
+  services: {description: "Each has name and start.", type: list, elements: dict}
+  node: {description: Filled in by the action plugin., type: dict}
+"""
+
+NEEDED = {"required": True}
+NAMES = {"type": "list", "elements": "str", "default": []}
+OWNED = {"path": NEEDED, "owner": {"default": "root"}, "group": {"default": "root"}}
+UPLOADED: "dict[str, Any]" = {"sha256": {}, "upload": {}}
+BOUND = {"choices": ["exactly", "at-most", "at-least"], "default": "exactly"}
+
+
+def items(**options: Any) -> "dict[str, Any]":
+    options["notify"] = {"type": "list", "elements": "list"}
+    return {"type": "list", "elements": "dict", "default": [], "options": options}
+
+
+ARGUMENTS = {
+    "role": {},
+    "undo": NAMES,
+    "keep_packages": {"type": "bool", "default": False},
+    "packages": NAMES,
+    "optional_packages": NAMES,
+    "groups": items(name=NEEDED, gid={"type": "int"}, members=NAMES),
+    "kernel_modules": NAMES,
+    "optional_kernel_modules": NAMES,
+    "settings": items(path=NEEDED, value=NEEDED, bound=BOUND, if_missing={}),
+    "readable": items(path=NEEDED, group=NEEDED, if_missing={}),
+    "folders": items(mode={"default": "0755"}, **OWNED),
+    "builds": items(path=NEEDED, script=NEEDED, url={}, **UPLOADED),
+    "files": items(content={}, mode={"default": "0644"}, **OWNED, **UPLOADED),
+    "links": items(path=NEEDED, to=NEEDED),
+    "lines": items(path=NEEDED, pattern=NEEDED, line=NEEDED),
+    "steps": items(name=NEEDED, test=NEEDED, apply=NEEDED, revert=NEEDED),
+    "services": items(name=NEEDED, start={"type": "bool", "default": True}),
+    "node": {"type": "dict", "required": True},
+}
+
+
+def missing_uploads(node: Node, params: "dict[str, Any]") -> "list[str]":
+    """The checksums of the controller's files that this run needs and has not been sent."""
+    missing = []
+    for key, kind in (("files", File), ("builds", Build)):
+        for wish in params[key]:
+            if wish["sha256"] and not wish["upload"] and not wish.get("url"):
+                resource = kind(node, os.path.normpath(wish["path"]), wish)
+                if resource.read() != resource.goal(None, None):
+                    missing.append(wish["sha256"])
+    return missing
+
+
+def apply(node: Node, packages: Packages, params: "dict[str, Any]") -> Convergence:
+    work = Convergence(node, params["role"])
+    added = packages.install(params["role"], params["packages"], params["optional_packages"])
+    if added:
+        work.report("packages", "", "".join(f"{name}\n" for name in added))
+    work.converge(resources(node, params))
+    return work
+
+
+def undo(node: Node, packages: Packages, role: str, keep_packages: bool) -> Convergence:
+    work = Convergence(node, role)
+    work.converge([])
+    removed = [] if keep_packages else packages.release(role)
+    if removed:
+        work.report("packages", "".join(f"{name}\n" for name in removed), "")
+    return work
+
+
+def execute(module: Any) -> "dict[str, Any]":
+    params, facts = module.params, module.params["node"]
+    prepare_process(offline=facts["target"] == "image")
+    with open_ledger(read_only=module.check_mode) as ledger:
+        node = Node(
+            ledger,
+            facts["target"],
+            module.check_mode,
+            warn=module.warn,
+            relabel=lambda path: module.set_default_selinux_context(path, False),
+        )
+        missing = [] if module.check_mode else missing_uploads(node, params)
+        if missing:
+            return {"missing_uploads": missing}
+        packages = Packages(node, MANAGERS[facts["manager"]](facts["package_folder"]))
+        done = [undo(node, packages, role, params["keep_packages"]) for role in params["undo"]]
+        if params["role"]:
+            done.append(apply(node, packages, params))
+    changes = [change for work in done for change in work.changes]
+    diffs = [diff for work in done for diff in work.diffs] if module._diff else []
+    return {"changed": bool(changes), "changes": changes, "diff": diffs}
+
+
+def main() -> None:
+    module = AnsibleModule(ARGUMENTS, supports_check_mode=True)
+    try:
+        result = execute(module)
+    except (Refusal, OSError) as error:
+        module.fail_json(msg=str(error))
+    module.exit_json(**result)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,16 @@
+argument_specs:
+  main:
+    short_description: Checks the variables and the system before any other role changes anything
+    options:
+      hwcheck_base_target:
+        type: str
+        choices: [auto, node, container, image]
+        default: auto
+        description: What the host is. Only on a node are the running kernel's settings touched.
+      hwcheck_base_package_folder:
+        type: str
+        description: A folder of .deb or .rpm files on the node, used in place of its repositories.
+      hwcheck_base_pipelining:
+        type: bool
+        default: true
+        description: One SSH call a task. Turn it off where sudo has requiretty.

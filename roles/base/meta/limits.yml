@@ -1,0 +1,1 @@
+hwcheck_base_package_folder: {form: path}

@@ -1,0 +1,4 @@
+galaxy_info:
+  author: The hwcheck project
+  description: Checks the variables and the system before any other role changes anything
+  standalone: false

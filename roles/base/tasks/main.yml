@@ -1,0 +1,27 @@
+- name: Check the variables
+  hwcheck_options:
+  register: hwcheck
+  tags: [always]
+
+- name: Get to know the node, once
+  when: hwcheck_node is not defined
+  tags: [always]
+  block:
+    - name: Gather facts
+      hwcheck_facts:
+        target: "{{ hwcheck.base.target }}"
+        users: "{{ (hwcheck.access.users + [hwcheck.verify.user]) | select | list }}"
+        groups: ["{{ hwcheck.access.group }}"]
+      register: hwcheck_found
+
+    - name: Refuse what cannot be set up
+      ansible.builtin.fail:
+        msg: "{{ refusals | trim }}\nNothing was changed."
+      vars:
+        refusals: "{{ lookup('ansible.builtin.template', 'refusals.j2') | default('', true) }}"
+      when: refusals | trim | length > 0
+
+    - name: Keep the facts
+      ansible.builtin.set_fact:
+        hwcheck_platform: "{{ hwcheck_matching_platforms | first | default({}) }}"
+        hwcheck_node: "{{ hwcheck_found.node }}"

@@ -1,0 +1,1 @@
+hwcheck_checker_file: {controller_file: true}

@@ -1,0 +1,4 @@
+galaxy_info:
+  author: The hwcheck project
+  description: Installs the single-file checker and the spec of what was provisioned
+  standalone: false

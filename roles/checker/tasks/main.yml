@@ -1,0 +1,20 @@
+- name: Check the variables and the system
+  ansible.builtin.import_role:
+    name: base
+    rolespec_validate: false
+
+- name: Pack the checker
+  hwcheck_pack:
+  register: checker_packed
+  when: hwcheck.checker.file is none
+
+- name: Install the checker and the node's spec
+  hwcheck_state:
+    role: checker
+    files:
+      - path: /usr/local/bin/hwcheck
+        src: "{{ hwcheck.checker.file or checker_packed.path }}"
+        mode: "0755"
+      - path: /etc/hwcheck/hwcheck.toml
+        content: "{{ lookup('ansible.builtin.template', 'hwcheck.toml.j2') }}"
+        only_if: "{{ hwcheck.checker.write_spec }}"

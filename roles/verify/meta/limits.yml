@@ -1,0 +1,1 @@
+hwcheck_verify_user: {form: account}

@@ -1,0 +1,26 @@
+- name: Check the variables and the system
+  ansible.builtin.import_role:
+    name: base
+    rolespec_validate: false
+
+- name: Pack the checker, for nodes that have none
+  hwcheck_pack:
+  register: verify_packed
+  when: checker_packed is not defined or not hwcheck.checker.enabled
+
+- name: Prove that the node is ready
+  hwcheck_verify:
+    target: "{{ hwcheck_node.target }}"
+    user: >-
+      {{ ([hwcheck.verify.user] + hwcheck.access.users
+          + hwcheck_node.members.get(hwcheck.access.group, []) + ['nobody']) | select | first }}
+    strict: "{{ hwcheck.verify.strict }}"
+    thorough: "{{ hwcheck.verify.thorough }}"
+    report_folder: "{{ hwcheck.verify.report_folder }}"
+    fallback: "{{ verify_packed.path | default(none) }}"
+  check_mode: false
+  register: hwcheck_result
+
+- name: Show the verdict
+  ansible.builtin.debug:
+    msg: "{{ hwcheck_result.verdict }}"

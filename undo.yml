@@ -1,0 +1,2 @@
+- name: Run playbooks/undo.yml
+  ansible.builtin.import_playbook: playbooks/undo.yml
