@@ -1,0 +1,2 @@
+# shellcheck shell=sh
+if building || [ -f "$RESULT" ]; then report started yes; fi

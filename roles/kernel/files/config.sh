@@ -1,0 +1,2 @@
+# shellcheck shell=sh
+stock_config

@@ -1,0 +1,101 @@
+# shellcheck shell=sh
+# GRUB legacy: our entries go first in its menu, and the menu's own choice is commented out.
+# Version 0.97 keeps the next entry in a file. Red Hat's has "savedefault --once" instead.
+
+# Reads a menu, and prints the running kernel's entry: its number, the folder of its image,
+# and the lines that choose the disk.
+legacy_running() {
+    awk -v stock="/vmlinuz-$RUNNING" -v ours="/hwcheck-vmlinuz-$RUNNING" '
+        $1 == "title" { count++; disk = "" }
+        $1 == "root" || $1 == "rootnoverify" || $1 == "uuid" { disk = disk "\n" $0 }
+        $1 == "kernel" {
+            for (i = 2; $i ~ /^--/; i++) ;
+            folder = $i; sub(/\/[^\/]*$/, "", folder)
+            if ($i == folder stock || $i == folder ours) { print count - 1 "\n" folder disk; exit }
+        }'
+}
+
+legacy_check() {
+    [ -n "$(legacy_running <"$MENU")" ] ||
+        refuse "no entry in $MENU boots the running kernel, $RUNNING, to go back to."
+    have grub-set-default || echo 'help savedefault' | grub --batch --no-floppy 2>&1 | grep -q -- --once ||
+        refuse "this GRUB has neither grub-set-default nor 'savedefault --once'."
+}
+
+# legacy_entry TITLE RELEASE ARGUMENTS [FIRST LINE]
+legacy_entry() {
+    folder=$(legacy_running <"$MENU" | sed -n 2p)
+    echo "title $1"
+    [ -z "${4-}" ] || echo "$4"
+    legacy_running <"$MENU" | sed 1,2d
+    printf '%s\n' "kernel $folder/hwcheck-vmlinuz-$2 $3"
+    [ ! -f "/boot/hwcheck-initrd-$2" ] || echo "initrd $folder/hwcheck-initrd-$2"
+}
+
+legacy_original() { without_our_block | sed 's/^#hwcheck# //'; }
+
+legacy_block() {
+    echo "$BEGIN"
+    accepted=$(default_release)
+    if [ $# -eq 0 ]; then
+        printf 'default 0\nfallback 1\n'
+    else
+        if [ "$accepted" = "$RUNNING" ]; then
+            previous=1
+        else
+            previous=$(legacy_original | legacy_running | sed 1q)
+            [ -n "$previous" ] || refuse "$RUNNING has left the menu. Reboot the node first."
+            previous=$((previous + 1))
+            [ -z "$accepted" ] || previous=$((previous + 1))
+        fi
+        if have grub-set-default; then
+            printf 'default saved\nfallback %s\n' "$previous"
+            legacy_entry "Linux $1, on trial" "$1" "$2" "savedefault $previous"
+        else
+            printf 'default %s\nfallback %s\n' "$previous" "$previous"
+            legacy_entry "Linux $1, on trial" "$1" "$2"
+        fi
+    fi
+    [ -z "$accepted" ] || legacy_entry "Linux $accepted" "$accepted" "$(default_arguments)"
+    echo "$END"
+}
+
+legacy_write() {
+    if [ $# -gt 0 ] || [ -f "$STATE/default" ]; then
+        legacy_block "$@" >"$HERE/block"
+        # Debian's update-grub rewrites all that is between its own marks.
+        legacy_original | awk -v block="$HERE/block" '
+            !done && ($1 == "title" || /^### BEGIN AUTOMAGIC/) {
+                while ((getline line <block) > 0) print line
+                done = 1
+            }
+            /^[ \t]*(default|fallback)[ \t=]/ { printf "#hwcheck# " }
+            { print }' >"$HERE/menu"
+    else
+        legacy_original >"$HERE/menu"
+    fi
+    replace "$MENU" <"$HERE/menu"
+}
+
+legacy_arm() {
+    if have grub-set-default; then
+        if [ -f "$GRUB/default" ] && [ ! -f "$STATE/stock.saved-entry" ]; then
+            cp "$GRUB/default" "$STATE/stock.saved-entry"
+        fi
+        grub-set-default 0
+    else
+        echo 'savedefault --default=0 --once' | grub --batch --no-floppy >"$HERE/said" 2>&1
+        if grep Error "$HERE/said"; then die "GRUB did not take the one-time boot."; fi
+    fi
+}
+
+legacy_disarm() {
+    if [ -f "$STATE/stock.saved-entry" ]; then
+        cat "$STATE/stock.saved-entry" >"$GRUB/default"
+        rm "$STATE/stock.saved-entry"
+    elif ! have grub-set-default; then
+        echo 'savedefault --default=0' | grub --batch --no-floppy >/dev/null 2>&1
+    fi
+}
+
+legacy_ignored() { have grub-set-default && [ "$(sed 1q "$GRUB/default" | tr -d '\0')" = 0 ]; }

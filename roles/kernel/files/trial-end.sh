@@ -1,0 +1,6 @@
+# shellcheck shell=sh
+report running "$RUNNING"
+if [ -z "$(trial_token)" ] && [ -f "$TIMER" ] && find_loader; then
+    end_trial
+    changed
+fi

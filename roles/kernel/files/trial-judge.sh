@@ -1,0 +1,28 @@
+# shellcheck shell=sh
+# After the reboot: is this the new kernel, and does it pass the site's own test?
+
+find_loader
+release=$(cat "$STATE/kernels/$KEY")
+if [ "$RUNNING" != "$release" ] || [ "$(trial_token)" != "$TOKEN" ]; then
+    if [ -f "$TIMER.expired" ]; then
+        die "$release booted, but Ansible could not reach it in time. It may have no network."
+    elif "${LOADER}_ignored"; then
+        die "GRUB did not try $release. The node may not boot through $MENU."
+    fi
+    die "$release did not boot: it did not load, or it panicked. The console shows which."
+fi
+
+# SSH may be up before the services that the test needs.
+waited=0
+while [ $waited -lt 120 ] && have systemctl; do
+    case $(systemctl is-system-running 2>/dev/null || :) in
+    initializing | starting) sleep 2 ;;
+    *) break ;;
+    esac
+    waited=$((waited + 2))
+done
+
+if [ -n "$VERIFY" ]; then
+    said=$(/bin/sh -c "$VERIFY" 2>&1) || die "$release failed hwcheck_kernel_verify_command (exit $?).
+$said"
+fi

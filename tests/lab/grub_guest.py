@@ -1,0 +1,160 @@
+"""An x86 Debian guest that boots from its own disk through real GRUB. It has no Python.
+
+`grub2` runs systemd; `legacy` has GRUB 0.97 and System V init, like the systems that need perfctr.
+"""
+
+import contextlib
+import shutil
+import socket
+import subprocess
+import time
+
+from tests.lab.cache import cached, need_programs, need_root
+from tests.lab.debian import bootstrap, run_step
+
+COMMON = ["linux-image-cloud-amd64", "openssh-server", "ifupdown", "udev", "zstd"]
+PACKAGES = {
+    "grub2": [*COMMON, "systemd-sysv", "grub-pc-bin", "grub2-common", "lvm2", "mdadm"],
+    "legacy": [*COMMON, "sysvinit-core", "systemd-standalone-sysusers", "grub-legacy"],
+}
+ARGUMENTS = "console=ttyS0 net.ifnames=0 random.trust_cpu=on"
+INSTALL_GRUB = {
+    "grub2": "grub-install /dev/vda; update-grub",
+    "legacy": f"""echo '(hd0) /dev/vda' >/boot/grub/device.map; grub-install /dev/vda; update-grub
+        sed -i 's|^# kopt=.*|# kopt=root=/dev/vda1 ro {ARGUMENTS}|' /boot/grub/menu.lst
+        sed -i 's|^timeout.*|timeout 1|' /boot/grub/menu.lst; update-grub""",
+}
+FILES = {
+    "etc/hostname": "guest\n",
+    "etc/fstab": "/dev/vda1 / ext4 defaults 0 0\n",
+    "etc/network/interfaces": "auto eth0\niface eth0 inet static\n  address 10.0.2.15/24\n",
+    "etc/default/grub": f'GRUB_TIMEOUT=1\nGRUB_TERMINAL=console\nGRUB_CMDLINE_LINUX="{ARGUMENTS}"\n'
+    "GRUB_DISABLE_LINUX_UUID=true\n",
+    # A small initramfs, since the guest makes one under emulation.
+    "etc/initramfs-tools/conf.d/small": "MODULES=list\nRESUME=none\n",
+    "etc/initramfs-tools/modules": "virtio_pci\nvirtio_blk\n",
+    "etc/ssh/sshd_config.d/quick.conf": "UsePAM no\nKexAlgorithms curve25519-sha256\n",
+}
+SKIPPED = ["/usr/share/doc/*", "/usr/share/man/*", "/usr/share/locale/*"] + [
+    f"/usr/share/initramfs-tools/hooks/{hook}" for hook in ("lvm2", "mdadm", "dmsetup", "fsck")
+]
+QEMU = [
+    *("qemu-system-x86_64", "-m", "768", "-cpu", "qemu64,+rdrand"),
+    *("-display", "none", "-monitor", "none"),
+]
+PARTITION_START = 1 << 20
+
+
+def image(kind):
+    """The folder with the guest's `disk` and the `key` that opens it."""
+    need_root("the guest's files belong to root")
+    need_programs("qemu-system-x86_64", "qemu-img", "sfdisk", "mke2fs", "ssh")
+    recipe = (PACKAGES[kind], INSTALL_GRUB[kind], FILES, SKIPPED)
+    return cached(f"x86-{kind}", recipe, lambda folder: _build(folder, kind))
+
+
+def _build(folder, kind):
+    tree, disk, files = folder / "tree", folder / "disk", folder / "files"
+    run_step(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "", "-f", folder / "key"])
+    for name, text in {
+        **FILES,
+        "root/.ssh/authorized_keys": (folder / "key.pub").read_text(),
+        "install-grub": "#!/bin/sh -e\nexport PATH=/usr/sbin:/usr/bin\nmkdir -p /boot/grub\n"
+        f"{INSTALL_GRUB[kind]}\nrm /install-grub; echo GRUB-INSTALLED; sync\n"
+        "echo u >/proc/sysrq-trigger; sleep 2\n",
+    }.items():
+        (files / name).parent.mkdir(parents=True, exist_ok=True)
+        (files / name).write_text(text)
+    (files / "install-grub").chmod(0o755)
+    options = [
+        f"--setup-hook=sync-in {files} /",
+        "--dpkgopt=force-confold",
+        *(f"--dpkgopt=path-exclude={pattern}" for pattern in SKIPPED),
+    ]
+    bootstrap(tree, arch="amd64", packages=PACKAGES[kind], options=options)
+
+    run_step(["truncate", "--size=2049M", disk])
+    run_step(["sfdisk", disk], input=b"start=2048, bootable\n")
+    # GRUB 0.97 reads only the oldest form of the file system.
+    form = ["-t", "ext3"] if kind == "legacy" else ["-t", "ext4"]
+    run_step(["mke2fs", *form, "-d", tree, "-E", f"offset={PARTITION_START}", disk, "2G"])
+    console = run_step(
+        [
+            *(*QEMU, "-no-reboot", "-nic", "none", "-serial", "stdio"),
+            *("-drive", f"file={disk},format=raw,if=virtio"),
+            *("-kernel", next(tree.glob("boot/vmlinuz-*"))),
+            *("-initrd", next(tree.glob("boot/initrd.img-*"))),
+            *("-append", f"{ARGUMENTS} root=/dev/vda1 rw quiet panic=1 init=/install-grub"),
+        ],
+        timeout=1200,
+    )
+    if "GRUB-INSTALLED" not in console:
+        raise RuntimeError(f"GRUB was not installed:\n{console[-3000:]}")
+    shutil.rmtree(tree)
+
+
+class Guest:
+    def __init__(self, key, port, console):
+        self.port = port
+        self.console = console
+        self.ssh_options = [
+            *("-F", "/dev/null", "-i", str(key), "-o", "BatchMode=yes", "-o", "LogLevel=ERROR"),
+            *("-o", "StrictHostKeyChecking=no", "-o", "UserKnownHostsFile=/dev/null"),
+        ]
+
+    @property
+    def variables(self):
+        """What an inventory needs to reach the guest."""
+        return {
+            "ansible_host": "127.0.0.1",
+            "ansible_port": self.port,
+            "ansible_user": "root",
+            "ansible_become": False,
+            "ansible_ssh_common_args": " ".join(self.ssh_options),
+            "ansible_ssh_timeout": 30,
+        }
+
+    def run(self, command):
+        ssh = ["ssh", *self.ssh_options, "-o", "ConnectTimeout=30", "-p", self.port]
+        return run_step([*ssh, "root@127.0.0.1", command], timeout=600).strip()
+
+    def wait(self, seconds=600):
+        deadline = time.monotonic() + seconds
+        while True:
+            try:
+                return self.run("true")
+            except RuntimeError:
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(2)
+
+    def reboot(self):
+        boot_id = "cat /proc/sys/kernel/random/boot_id"
+        before = self.run(f"{boot_id}; (sleep 2; reboot) </dev/null >/dev/null 2>&1 &")
+        for _ in range(300):
+            time.sleep(2)
+            with contextlib.suppress(RuntimeError):
+                if self.run(boot_id) != before:
+                    return
+        raise RuntimeError("the guest did not come back")
+
+
+@contextlib.contextmanager
+def running(kind, folder):
+    """A fresh guest, reached through a port on loopback. It cannot reach out."""
+    built = image(kind)
+    disk, console = folder / "disk.qcow2", folder / "console.log"
+    run_step(["qemu-img", "create", "-f", "qcow2", "-F", "raw", "-b", built / "disk", disk])
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    network = f"user,model=virtio-net-pci,restrict=on,hostfwd=tcp:127.0.0.1:{port}-:22"
+    drive = f"file={disk},if=virtio,cache=unsafe"
+    command = [*QEMU, "-drive", drive, "-nic", network, "-serial", f"file:{console}"]
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL) as qemu:
+        try:
+            guest = Guest(built / "key", port, console)
+            guest.wait()
+            yield guest
+        finally:
+            qemu.kill()

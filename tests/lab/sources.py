@@ -1,0 +1,56 @@
+"""Real source code from Debian: Linux, and perfctr, which PAPI's archive carries."""
+
+import hashlib
+import shutil
+
+from tests.lab.cache import RigMissing, cached, need_programs
+from tests.lab.debian import run_step
+
+PAPI = "pool/main/p/papi/papi_7.0.0.orig.tar.gz"
+PAPI_SHA256 = "799dcc317a47da96beaeed445812ecb6ae49df7c0504a4569797c1f7d74c4fd2"
+
+
+def sha256(path):
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def _mirror():
+    need_programs("apt-get")
+    listing = ["apt-get", "indextargets", "--no-release-info", "--format=$(RELEASE) $(REPO_URI)"]
+    for line in run_step(listing).splitlines():
+        if line.startswith("bookworm "):
+            return line.split()[1]
+    raise RigMissing("apt has no source for Debian 12")
+
+
+def _perfctr():
+    def build(folder):
+        archive = folder / "papi.tar.gz"
+        download = ["/usr/lib/apt/apt-helper", "download-file"]
+        run_step([*download, _mirror() + PAPI, archive, f"SHA256:{PAPI_SHA256}"])
+        inner = ["--wildcards", "--strip-components=2", "*/src/perfctr-2.6.x"]
+        run_step(["tar", "-xf", archive, "-C", folder, "--no-same-owner", *inner])
+
+    return cached("perfctr-source", PAPI_SHA256, build)
+
+
+def perfctr_archive():
+    return _perfctr() / "papi.tar.gz"
+
+
+def perfctr_tree():
+    return _perfctr() / "perfctr-2.6.x"
+
+
+def linux_package():
+    """Debian 12's linux-source package, as it was when first asked for."""
+
+    def build(folder):
+        _mirror()
+        (folder / "apt/lists/partial").mkdir(parents=True)
+        apt = ["apt-get", f"-oDir::State::lists={folder}/apt/lists", f"-oDir::Cache={folder}/apt"]
+        run_step([*apt, "update"])
+        run_step([*apt, "download", "linux-source-6.1"], cwd=folder)
+        shutil.rmtree(folder / "apt")
+
+    return next(cached("linux-source", "6.1", build).glob("*.deb"))

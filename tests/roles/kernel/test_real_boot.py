@@ -1,0 +1,140 @@
+"""Debian's real kernel source, patched and built by the role, and booted through real GRUB.
+
+The tests of each guest run in order, and share it.
+"""
+
+from pathlib import Path
+
+import pytest
+
+from tests.lab import grub_guest
+from tests.lab.cache import CACHE, need_programs
+from tests.lab.old_kernel import asking_for
+from tests.lab.sources import linux_package
+from tests.roles.kernel.playing import play
+
+pytestmark = [pytest.mark.rig, pytest.mark.slow]
+FILES = Path(__file__).parent / "files"
+SNAPSHOT = """find /boot /etc/inittab /etc/systemd /etc/hwcheck* /var/lib/hwcheck* 2>/dev/null \
+    -type f -exec md5sum {} + -o -print | sort; ls /lib/modules"""
+
+
+class Lab:
+    def __init__(self, guest, folder):
+        self.guest = guest
+        self.folder = folder
+        self.stock = guest.run("uname -r")
+        self.before = guest.run(SNAPSHOT)
+        self.wanted = {
+            **asking_for(linux_package()),
+            "hwcheck_kernel_patches": [FILES / "mark.patch"],
+            "hwcheck_kernel_config": "tinyconfig",
+            "hwcheck_kernel_fragments": [FILES / "small.config"],
+            "hwcheck_kernel_make_arguments": ["CC=ccache gcc"],
+            "hwcheck_kernel_build_host": "builder",
+            "hwcheck_kernel_build_dir": folder / "build",
+            "hwcheck_kernel_reboot_ok": True,
+            "hwcheck_kernel_verify_command": "grep 'by the role' /proc/patched",
+        }
+
+    def play(self, playbook="kernel", **variables):
+        hosts = {
+            "guest": self.guest.variables,
+            "builder": {"ansible_connection": "local", "ansible_become": False},
+        }
+        variables = {**self.wanted, **variables}
+        return play(f"playbooks/{playbook}.yml", hosts, self.folder, "--limit=guest", **variables)
+
+    def is_rejected(self, reason, **variables):
+        release = self.guest.run("uname -r")
+        result = self.play(**variables)
+        assert not result.ok and result.says(reason), result
+        assert result.says(f"The node runs {release}. No further node"), result
+        assert self.guest.run("uname -r") == release
+        assert self.guest.run("ls /etc | grep hwcheck || true") == ""
+
+
+@pytest.fixture(scope="module", params=["grub2", "legacy"])
+def lab(request, tmp_path_factory):
+    need_programs("ccache", "gcc", "flex", "bison", "bc")
+    folder = tmp_path_factory.mktemp(request.param)
+    with pytest.MonkeyPatch.context() as patch, grub_guest.running(request.param, folder) as guest:
+        patch.setenv("CCACHE_DIR", str(CACHE / "ccache"))
+        yield Lab(guest, folder)
+
+
+def test_a_kernel_that_panics_leaves_the_node_on_the_old_one(lab):
+    lab.is_rejected("did not boot", hwcheck_kernel_patches=[FILES / "panic.patch"])
+    assert "Kernel panic - not syncing: broken on purpose" in lab.guest.console.read_text("latin-1")
+
+
+def test_so_does_one_that_fails_verification(lab):
+    lab.is_rejected("(exit 3)", hwcheck_kernel_verify_command="exit 3")
+
+
+def test_so_does_one_without_a_network(lab):
+    lab.is_rejected(
+        "may have no network",
+        hwcheck_kernel_arguments=["module_blacklist=virtio_net"],
+        hwcheck_kernel_trial_timeout=60,
+    )
+
+
+def test_so_does_one_that_will_not_load(lab):
+    lab.guest.run("cp /boot/hwcheck-vmlinuz-* /root/whole; echo no >$(ls /boot/hwcheck-vmlinuz-*)")
+    try:
+        lab.is_rejected("did not boot")
+    finally:
+        lab.guest.run("cp /root/whole /boot/hwcheck-vmlinuz-*")
+
+
+def test_a_good_kernel_becomes_the_default(lab):
+    arguments = ["site.list=a;b,$c"]
+    result = lab.play(hwcheck_kernel_arguments=arguments)
+    assert result.ok, result
+    release = lab.guest.run("uname -r")
+    assert "-hwcheck." in release and lab.guest.run("cat /proc/patched") == "by the role"
+    assert lab.guest.run("cat /proc/sys/kernel/panic") == "0"
+
+    lab.guest.reboot()
+    assert lab.guest.run("uname -r") == release
+    booted_with = lab.guest.run("cat /proc/cmdline").split()
+    assert arguments[0] in booted_with and "panic=10" not in booted_with
+
+    again = lab.play(hwcheck_kernel_arguments=arguments)
+    assert again.ok and again.changed() == 0 and not again.ran("Start the build"), again
+
+
+def test_a_failed_successor_leaves_the_node_on_the_accepted_kernel(lab):
+    assert "-hwcheck." in lab.guest.run("uname -r")
+    lab.is_rejected("did not boot", hwcheck_kernel_patches=[FILES / "panic.patch"])
+
+
+def test_undo_puts_back_every_file(lab):
+    result = lab.play("undo_kernel")
+    assert result.ok, result
+    assert lab.guest.run("uname -r") == lab.stock
+    assert lab.guest.run(SNAPSHOT).splitlines() == lab.before.splitlines()
+
+
+@pytest.mark.parametrize("lab", ["grub2"], indirect=True, scope="module")
+@pytest.mark.parametrize(
+    "make_device",
+    [
+        "vgcreate vg $loop && lvcreate -Zn -L32M -n lv vg && vgmknodes && device=/dev/vg/lv",
+        "device=/dev/md0 && mdadm --create $device --run --force --level=1 --raid-devices=1 $loop",
+    ],
+    ids=["lvm", "raid"],
+)
+def test_grub_state_on_lvm_or_raid_is_refused(lab, make_device):
+    lab.guest.run(
+        f"""set -e; image=$(mktemp); truncate -s 64M $image; loop=$(losetup --show -f $image)
+        {make_device}
+        mke2fs -q $device; mount $device /mnt; cp -R /boot/grub/. /mnt; umount /mnt
+        mount $device /boot/grub"""
+    )
+    try:
+        result = lab.play()
+    finally:
+        lab.guest.run("umount /boot/grub")
+    assert not result.ok and result.says("on LVM or RAID") and result.changed() == 0, result

@@ -1,0 +1,130 @@
+"""The role on stand-in nodes: its order, its refusals and its undo. No kernel really boots here."""
+
+import contextlib
+
+import pytest
+
+from tests.lab import old_kernel
+from tests.lab.old_node import FILES, MENU, RELEASE, old_node
+from tests.roles.kernel.playing import play
+
+pytestmark = pytest.mark.rig
+SETUP, UNDO = "playbooks/kernel.yml", "playbooks/undo_kernel.yml"
+
+
+@pytest.fixture
+def nodes(tmp_path):
+    with contextlib.ExitStack() as stack:
+        yield lambda count: [stack.enter_context(old_node(tmp_path)) for _ in range(count)]
+
+
+@pytest.fixture
+def run(tmp_path):
+    wanted = old_kernel.asking_for(old_kernel.tarball(tmp_path))
+
+    def run(playbook, nodes, *options, **variables):
+        hosts = {f"n{number}": node.variables for number, node in enumerate(nodes)}
+        return play(playbook, hosts, tmp_path, *options, **{**wanted, **variables})
+
+    return run
+
+
+def boot_files(node):
+    return sorted(path.name for path in (node / "boot").iterdir())
+
+
+def untouched_menu(node):
+    return (node / "boot/grub/grub.conf").read_text() == MENU and (
+        node / "etc/inittab"
+    ).read_text() == FILES["etc/inittab"]
+
+
+def test_one_build_serves_every_node_and_undo_removes_it(nodes, run):
+    fleet = first, second = nodes(2)
+    before = boot_files(first)
+
+    planned = run(SETUP, fleet, "--check", hwcheck_kernel_reboot_ok=True)
+    assert planned.ok and planned.says("would be installed"), planned
+    assert boot_files(first) == before and not (first / "var/cache/hwcheck-kernel").exists()
+
+    installed = run(SETUP, fleet)
+    assert installed.ok and installed.says("has not been booted"), installed
+    assert (first / "var/cache/hwcheck-kernel").exists()
+    assert not (second / "var/cache/hwcheck-kernel").exists()
+    assert all(untouched_menu(node) and not node.boots for node in fleet)
+
+    booted = run(SETUP, fleet, hwcheck_kernel_reboot_ok=True)
+    assert booted.ok and not booted.ran("Start the build"), booted
+    assert first.release == second.release and first.release.startswith("2.6.9-prep-hwcheck.")
+    assert "CONFIG_FROM_THE_NODE=y" in (second / f"boot/config-{second.release}").read_text()
+    assert second.boots[0] - first.boots[0] > 3
+    menu = (first / "boot/grub/grub.conf").read_text()
+    assert f"kernel /hwcheck-vmlinuz-{first.release} ro root=LABEL=/ quiet\n" in menu
+
+    # The node's own config is still that of its own kernel, so the key stays.
+    again = run(SETUP, fleet, hwcheck_kernel_reboot_ok=True)
+    assert again.ok and again.changed() == 0, again
+
+    halfway = run(UNDO, fleet)
+    assert halfway.ok and halfway.says("runs until the next reboot"), halfway
+    assert untouched_menu(first) and (first / f"lib/modules/{first.release}").exists()
+
+    undone = run(UNDO, fleet, hwcheck_kernel_reboot_ok=True, hwcheck_kernel_batch=2)
+    assert undone.ok, undone
+    for node in fleet:
+        assert node.release == RELEASE and boot_files(node) == before
+        assert not (node / "var/lib/hwcheck-kernel").exists()
+        assert not list(node.root.glob("lib/modules/*hwcheck*"))
+
+
+def test_a_bad_batch_goes_back_and_stops_the_rollout(nodes, run):
+    fleet = panics, fails, good, waiting = nodes(4)
+    (panics / "stand-in/panics").touch()
+    (good / "healthy").touch()
+    result = run(
+        SETUP,
+        fleet,
+        hwcheck_kernel_reboot_ok=True,
+        hwcheck_kernel_batch=3,
+        hwcheck_kernel_verify_command="test -e /healthy || { echo no lustre; exit 7; }",
+    )
+    assert not result.ok
+    assert result.says("did not boot") and result.says("(exit 7). no lustre"), result
+    for node in (panics, fails):
+        assert node.release == RELEASE and untouched_menu(node)
+    assert "-hwcheck." in good.release and not (good / "etc/hwcheck-kernel-trial").exists()
+    assert not waiting.boots and untouched_menu(waiting)
+
+
+def test_nodes_without_a_one_time_boot_are_refused_before_any_change(nodes, run):
+    fleet = raid, lvm, diskless, lilo, stray = nodes(5)
+    (raid / "stand-in/disk").write_text("/dev/md0 9 9 99999999\n")
+    (lvm / "stand-in/disk").write_text("/dev/mapper/vg-root 9 9 99999999\n")
+    (diskless / "stand-in/disk").write_text("server:/images/compute 9 9 99999999\n")
+    (lilo / "boot/grub/grub.conf").unlink()
+    (stray / "stand-in/osrelease").write_text("2.6.9-55.EL\n")
+    result = run(SETUP, fleet, hwcheck_kernel_reboot_ok=True)
+    assert not result.ok and result.changed() == 0
+    reasons = ["LVM or RAID", "LVM or RAID", "diskless", "neither GRUB", "boots the running kernel"]
+    for number, reason in enumerate(reasons):
+        assert reason in result.split(f"fatal: [n{number}]")[1].split("fatal:")[0], result
+
+
+def test_a_full_disk_is_named_and_left_as_it_was(nodes, run):
+    fleet = _, full = nodes(2)
+    (full / "stand-in/disk").write_text("/dev/sda1 9 9 2048\n")
+    before = boot_files(full)
+    result = run(SETUP, fleet)
+    assert not result.ok and result.says("has 2 MB free"), result
+    assert boot_files(full) == before
+
+
+def test_an_option_that_did_not_take_stops_the_build(nodes, run):
+    result = run(SETUP, nodes(1), hwcheck_kernel_options={"EXTRA": True, "TYPO": "m"})
+    assert not result.ok and result.says("CONFIG_TYPO: asked for m, got n"), result
+    assert not result.says("CONFIG_EXTRA:") and result.says("/build.log")
+
+
+def test_a_source_with_another_checksum_is_not_sent(nodes, run):
+    result = run(SETUP, nodes(1), hwcheck_kernel_source_sha256="0" * 64)
+    assert not result.ok and result.says("has the SHA-256") and result.changed() == 0, result
