@@ -1,0 +1,40 @@
+"""Judges, on the controller, what perfctr's gather.sh printed on a node."""
+
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from ansible.plugins.action import ActionBase
+
+ARGUMENTS = {
+    "checker": {"type": "path", "required": True},
+    "gathered": {"type": "str", "required": True},
+    "sets": {"type": "dict", "default": {}},
+}
+
+
+class ActionModule(ActionBase):  # type: ignore[misc]
+    _requires_connection = False
+
+    def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
+        _, args = self.validate_argument_spec(ARGUMENTS)
+        # Names and lists of text are written alike in JSON and TOML.
+        sets = [
+            f"{json.dumps(str(name))} = {json.dumps(of)}\n" for name, of in args["sets"].items()
+        ]
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "hwcheck_perfctr_sets").write_text("[perfctr.sets]\n" + "".join(sets))
+            Path(folder, "gathered").write_text(args["gathered"], "utf-8", "replace")
+            options = ["--perfctr-output=gathered", "--spec=hwcheck_perfctr_sets"]
+            done = subprocess.run(
+                [sys.executable, "-I", args["checker"], *options],
+                cwd=folder,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                text=True,
+            )
+        said = (done.stdout + done.stderr).strip()
+        return {"changed": False, "failed": done.returncode != 0, "msg": said}
