@@ -1,0 +1,67 @@
+"""The areas, each loaded only when it is wanted. This module is the spec's Vocabulary."""
+
+import sys
+
+from hwcheck import TYPE_CHECKING
+from hwcheck.checks.context import CHECKS
+from hwcheck.checks.outcome import CAUSES
+
+if TYPE_CHECKING:
+    from collections.abc import Collection, Iterable
+
+    from hwcheck.checks.context import Area, Check
+    from hwcheck.checks.outcome import Cause
+    from hwcheck.spec.fields import Field
+
+# In the order in which they run: an area comes after those that it needs.
+NAMES = (
+    "job",
+    "counters",
+)
+
+
+def area_names() -> "Collection[str]":
+    return NAMES
+
+
+def load(name: str) -> "Area":
+    module = f"hwcheck.checks.{name}"
+    __import__(module)
+    area: Area = sys.modules[module].AREA
+    return area
+
+
+def with_needed(names: "Iterable[str]") -> "list[str]":
+    """These areas and those that they need, in running order."""
+    wanted = set(names)
+    for name in reversed(NAMES):
+        if name in wanted:
+            wanted.update(load(name).needs)
+    return [name for name in NAMES if name in wanted]
+
+
+def table(area: str) -> "Field":
+    return load(area).table
+
+
+def all_checks() -> "dict[str, Check]":
+    with_needed(NAMES)
+    return CHECKS
+
+
+def all_causes() -> "dict[str, Cause]":
+    with_needed(NAMES)
+    return CAUSES
+
+
+def run_id(area: str) -> str:
+    """The id of the finding which says that an area as a whole hung, crashed or was blocked."""
+    return f"{area}.run"
+
+
+def check_ids() -> "Collection[str]":
+    return [*all_checks(), *map(run_id, NAMES)]
+
+
+def cause_ids() -> "Collection[str]":
+    return all_causes()

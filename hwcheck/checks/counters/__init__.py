@@ -1,0 +1,122 @@
+"""The area `counters`: hardware counters through perf_event_open."""
+
+from hwcheck import TYPE_CHECKING
+from hwcheck.checks.context import Area
+from hwcheck.checks.counters import access, checks, features, hardware, slots
+from hwcheck.checks.counters.events import judge_events
+from hwcheck.checks.counters.placement import Layout
+from hwcheck.model import PASS, UNKNOWN
+from hwcheck.node import event_names
+from hwcheck.spec.fields import Integer, ListOf, MapOf, OneOf, Table, Text
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from hwcheck.checks.context import Context
+    from hwcheck.checks.outcome import Outcome
+    from hwcheck.model import Finding
+
+_FEATURE_JUDGES = {
+    "user-mode": features.user_mode,
+    "kernel-mode": features.kernel_mode,
+    "system-wide": features.system_wide,
+    "inheritance": features.inheritance,
+    "isolation": features.isolation,
+    "wide-counts": features.wide_counts,
+    "user-read": features.user_read,
+    "sampling": features.sampling,
+}
+_SLOW_FEATURES = ("wide-counts",)
+
+
+def check(context: "Context") -> "Iterator[Finding]":
+    node = context.node
+    layout = Layout(node)
+    yield context.attempt(checks.KERNEL, lambda: access.judge_kernel(node))
+    permission = context.attempt(checks.ACCESS, lambda: access.judge_access(node))
+    yield permission
+    if layout.pmus:
+        pmu = context.attempt(checks.PMU, lambda: hardware.judge_listed_pmus(layout))
+    else:
+        pmu = context.attempt(
+            checks.PMU, lambda: hardware.judge_unlisted_pmu(node), after=[permission]
+        )
+    yield pmu
+    yield context.attempt(checks.INSTRUCTIONS, lambda: judge_events(layout, ["instructions"]))
+    yield context.attempt(checks.CYCLES, lambda: judge_events(layout, ["cycles"]))
+    if context.only_needed:
+        return
+    yield from _limits(context, layout)
+    yield from _spec_events(context, layout, pmu)
+    for name in checks.FEATURES:
+        if name not in _SLOW_FEATURES or context.plan.thorough or _is_wanted(context, name):
+            yield _feature(context, layout, name)
+
+
+def _limits(context: "Context", layout: Layout) -> "Iterator[Finding]":
+    node = context.node
+    branches = context.attempt(
+        checks.BRANCHES, lambda: judge_events(layout, ["branches"]).as_warning()
+    )
+    yield branches
+    wanted = context.table.get("slots")
+    yield context.attempt(
+        checks.SLOTS, lambda: slots.judge_slots(layout, wanted, branches.status == PASS)
+    )
+    if len(layout.cores) > 1:
+        yield context.attempt(checks.CORE_TYPES, lambda: hardware.judge_core_types(layout))
+    if node.uid == 0:
+        others = context.attempt(checks.UNPRIVILEGED, lambda: access.judge_unprivileged(node))
+        # It only ever warns, so it must neither make a node ready nor spoil its verdict.
+        others.optional = others.status in (PASS, UNKNOWN)
+        yield others
+
+
+def _spec_events(context: "Context", layout: Layout, pmu: "Finding") -> "Iterator[Finding]":
+    def event(name: str) -> "Finding":
+        after = [] if layout.is_software(name) else [pmu]
+        return context.attempt(checks.EVENT, lambda: judge_events(layout, [name]), name, after)
+
+    def together(label: str, names: "list[str]") -> "Finding":
+        after = [alone[name] for name in names]
+        return context.attempt(checks.SET, lambda: judge_events(layout, names), label, after)
+
+    sets = context.table.get("sets", {})
+    alone = {}
+    for name in dict.fromkeys(sum(sets.values(), context.table.get("events", []))):
+        alone[name] = event(name)
+        yield alone[name]
+    for label, names in sets.items():
+        yield together(label, names)
+
+
+def _is_wanted(context: "Context", feature: str) -> bool:
+    return feature in context.table.get("features", [])
+
+
+def _feature(context: "Context", layout: Layout, name: str) -> "Finding":
+    wanted = _is_wanted(context, name)
+
+    def judge() -> "Outcome":
+        outcome = features.judge_feature(layout, _FEATURE_JUDGES[name])
+        return outcome if wanted else outcome.as_warning()
+
+    return context.attempt(checks.FEATURES[name], judge, optional=not wanted)
+
+
+_EVENT = Text(parse=event_names.parse)
+AREA = Area(
+    check,
+    Table(
+        {
+            "events": ListOf(_EVENT, "Events in perf's spelling; each must count"),
+            "slots": Integer("At least this many must count at once", 1, slots.MOST_SLOTS),
+            "sets": MapOf(
+                ListOf(_EVENT, may_be_empty=False),
+                "Named lists of events; each must count together, unmultiplexed",
+            ),
+            "features": ListOf(OneOf(list(checks.FEATURES)), "Abilities that the job needs"),
+        },
+        "Hardware counters through perf_event_open",
+    ),
+)

@@ -1,0 +1,128 @@
+"""Tries whether events count together, and names the cause if they do not."""
+
+import errno
+import os
+
+from hwcheck import TYPE_CHECKING
+from hwcheck.checks.counters import access, causes, holders, known_answers
+from hwcheck.checks.counters.known_answers import BUSY, REFUSED, ZERO, Fault
+from hwcheck.checks.outcome import Outcome, absent, failed, passed
+from hwcheck.node import counting, cpulist, hypervisor
+from hwcheck.text import counted
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+
+    from hwcheck.checks.counters.placement import Placement
+    from hwcheck.node import Node
+    from hwcheck.node.perf_event import Event
+
+    Probe = Callable[[Sequence[Event], Sequence[int], int], list[counting.Trial]]
+
+TURNS = 500_000
+
+# Interrupts and a busy hypervisor add to a count. Trying again escapes a burst of them, and a
+# longer loop drowns a steady few.
+_RETRY_LENGTHS = (1, 1, 1, 4, 1, 16)
+_LONGEST_RETRY = 100_000_000
+
+
+class Proof:
+    """How a group of events, all on one PMU, fared on each of its CPUs."""
+
+    def __init__(
+        self,
+        node: "Node",
+        group: "Sequence[Placement]",
+        turns: int = TURNS,
+        probe: "Probe | None" = None,
+    ) -> None:
+        self.group = group
+        self.right: "list[counting.Trial]" = []
+        self.faults: "list[Fault]" = []
+        probe = probe or (
+            counting.count_whole_cpus if group[0].system_wide else counting.count_loop
+        )
+        events = [placement.event for placement in group]
+        answers = [placement.answer for placement in group]
+        cpus = group[0].cpus
+        doubtful: "list[Fault]" = []
+        for length in (1, *_RETRY_LENGTHS):
+            if not cpus or (doubtful and turns * length > _LONGEST_RETRY):
+                break
+            doubtful = []
+            for trial in node.probe(probe, events, cpus, turns * length):
+                fault = known_answers.fault_in(trial, answers)
+                if fault is None:
+                    self.right.append(trial)
+                else:
+                    (doubtful if fault.may_be_noise else self.faults).append(fault)
+            cpus = [fault.trial.cpu for fault in doubtful]
+        self.faults += doubtful
+
+
+def judge(node: "Node", proofs: "Sequence[Proof]") -> Outcome:
+    """One outcome for all the PMUs and CPUs on which an event or a set was tried."""
+    if not proofs or not all(proof.right or proof.faults for proof in proofs):
+        raise ValueError("nothing was measured")
+    for proof in proofs:
+        if proof.faults:
+            return diagnose(node, proof)
+    first = proofs[0]
+    cpus = {trial.cpu for proof in proofs for trial in proof.right}
+    unverified = [p.name for proof in proofs for p in proof.group if not p.answer.verified]
+    if len({placement.name for proof in proofs for placement in proof.group}) == 1:
+        summary = first.group[0].answer.description(first.right[0], 0)
+    else:
+        summary = "count together, unmultiplexed"
+        summary += f"; not verified: {', '.join(dict.fromkeys(unverified))}" if unverified else ""
+    return passed(
+        f"{summary} ({counted(len(cpus), 'CPU')})",
+        cpus=cpulist.fold(cpus),
+        pmus=sorted({proof.group[0].pmu for proof in proofs}),
+        turns=first.right[0].turns,
+        counts=first.right[0].counts,
+        verified=not unverified,
+    )
+
+
+def diagnose(node: "Node", proof: Proof) -> Outcome:
+    fault = proof.faults[0]
+    culprit = proof.group[fault.position]
+    cpus = [other.trial.cpu for other in proof.faults if other.kind == fault.kind]
+    if fault.kind == REFUSED:
+        outcome = _refusal(node, proof.group, fault)
+    elif fault.kind == BUSY:
+        name = culprit.name if len(proof.group) == 1 else "the set"
+        outcome = holders.busy(node, f"{name} {fault.detail} on {cpulist.named(cpus)}")
+    else:
+        cause = causes.COUNTS_NOTHING if fault.kind == ZERO else causes.COUNTS_WRONG
+        summary = f"{culprit.name} {fault.detail} on {cpulist.named(cpus)}"
+        outcome = failed(cause, summary + _suspects(node))
+    faulty_cpus = cpulist.fold(other.trial.cpu for other in proof.faults)
+    outcome.evidence.update(pmu=culprit.pmu, faulty_cpus=faulty_cpus, first_fault=vars(fault.trial))
+    return outcome
+
+
+def _refusal(node: "Node", group: "Sequence[Placement]", fault: Fault) -> Outcome:
+    error, culprit = fault.trial.error, group[fault.position]
+    if error in access.DENIED:
+        return access.denial(node, access.level_needed(culprit.event, culprit.system_wide))
+    if error in access.EXHAUSTED:
+        return access.exhaustion(node, error)
+    if error == errno.EBUSY:
+        return holders.busy(node, f"{culprit.pmu} is in exclusive use")
+    if fault.position:
+        fitting = counted(fault.position, "event")
+        summary = f"{culprit.name} does not fit on {culprit.pmu} beside the {fitting} before it"
+        return failed(causes.SET_TOO_LARGE, summary, tipping_event=culprit.name)
+    summary = f"{culprit.pmu} does not offer {culprit.name} ({errno.errorcode.get(error, error)})"
+    return absent(causes.EVENT_UNKNOWN, summary, error=os.strerror(error))
+
+
+def _suspects(node: "Node") -> str:
+    drivers = holders.pmu_drivers(node)
+    if drivers:
+        return f"; {', '.join(drivers)} is loaded, and programs the PMU by itself"
+    name = hypervisor.detect(node)
+    return f", under {name}" if name else ""

@@ -1,0 +1,80 @@
+"""How many counters really count at once."""
+
+import errno
+
+from hwcheck import TYPE_CHECKING
+from hwcheck.checks.counters import causes, holders
+from hwcheck.checks.counters.known_answers import BUSY, REFUSED, Fault
+from hwcheck.checks.counters.proof import Proof, diagnose
+from hwcheck.checks.outcome import Concluded, Fix, Outcome, failed, passed
+from hwcheck.node import cpulist
+from hwcheck.text import counted
+
+if TYPE_CHECKING:
+    from hwcheck.checks.counters.placement import Layout, Placement
+    from hwcheck.node import Node
+
+MOST_SLOTS = 32
+_TURNS = 200_000
+_DOES_NOT_FIT = (errno.EINVAL, errno.ENOSPC, errno.E2BIG)
+
+
+class Budget:
+    """One PMU's counters, found with ever smaller groups of copies of one event.
+
+    `built` is the most that the kernel accepts, and `free` the most that count on every CPU.
+    """
+
+    def __init__(self, node: "Node", filler: "Placement") -> None:
+        self.pmu = filler.pmu
+        self.built = self.free = MOST_SLOTS
+        self.last_failure: "Proof | None" = None
+        cpus = filler.cpus
+        while self.free:
+            proof = Proof(node, [filler.changed(cpus=cpus)] * self.free, _TURNS)
+            if not proof.faults:
+                break
+            fault: Fault = proof.faults[0]
+            if fault.kind != REFUSED:
+                self.last_failure = proof
+                self.free -= 1
+                cpus = [fault.trial.cpu for fault in proof.faults]
+            elif fault.trial.error in _DOES_NOT_FIT and fault.position:
+                self.built = self.free = fault.position
+            else:
+                raise Concluded(diagnose(node, proof))
+
+
+def judge_slots(layout: "Layout", wanted: "int | None", branches_count: bool) -> Outcome:
+    node = layout.node
+    # Branches have no fixed counter to flatter the result. On POWER they have only one to use.
+    filler = "branches" if branches_count and node.arch != "ppc64le" else "instructions"
+    budgets = [Budget(node, placement) for placement in layout.place(filler)]
+    least = min(budgets, key=lambda budget: budget.free)
+    reduced = next((budget for budget in [least, *budgets] if budget.last_failure), None)
+    if wanted and wanted > min(budget.built for budget in budgets):
+        fix = Fix(user=f"Count at most {counted(least.free, 'event')} in one run.")
+        outcome = failed(causes.SET_TOO_LARGE, f"{_at_once(least)}; the spec needs {wanted}", fix)
+    elif reduced and reduced.last_failure:
+        outcome = _shortfall(node, reduced, reduced.last_failure)
+        if least.free >= (wanted or 1):
+            outcome = outcome.as_warning()
+    else:
+        outcome = passed("; ".join(map(_at_once, budgets)))
+    by_pmu = {budget.pmu: budget.free for budget in budgets}
+    outcome.evidence.update(slots=least.free, by_pmu=by_pmu, tried_with=filler)
+    return outcome
+
+
+def _at_once(budget: Budget) -> str:
+    return f"{budget.free} at once on {budget.pmu}"
+
+
+def _shortfall(node: "Node", budget: Budget, failure: Proof) -> Outcome:
+    where = cpulist.named(fault.trial.cpu for fault in failure.faults)
+    symptom = f"only {budget.free} of {budget.built} counters count at once on {where}"
+    if failure.faults[0].kind == BUSY:
+        return holders.busy(node, symptom)
+    outcome = diagnose(node, failure)
+    outcome.summary = f"{symptom}: with one more, {outcome.summary}"
+    return outcome

@@ -1,0 +1,121 @@
+"""Checks this machine, from the caller's request to the node's report."""
+
+from hwcheck import TYPE_CHECKING
+from hwcheck.checks import areas, causes, requirements
+from hwcheck.checks.context import Plan
+from hwcheck.checks.survey import survey
+from hwcheck.errors import InputError
+from hwcheck.model import NodeReport
+from hwcheck.node import LiveNode, SavedNode, accounts, facts, slurm
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from hwcheck.model import Finding
+    from hwcheck.node import Node
+    from hwcheck.spec import Spec
+
+DEFAULT_TIMEOUT = 120
+REQUIRED_WITHOUT_A_SPEC = ("counters",)
+
+
+class Request:
+    """The options of a check, named as on the command line."""
+
+    def __init__(
+        self,
+        spec: "Spec | None" = None,
+        only: "Sequence[str]" = (),
+        user: "str | None" = None,
+        passive: bool = False,
+        thorough: bool = False,
+        strict: bool = False,
+        image: bool = False,
+        sysroot: "str | None" = None,
+        timeout: float = DEFAULT_TIMEOUT,
+        python: "str | None" = None,
+    ) -> None:
+        self.spec = spec
+        self.only = only
+        self.user = user
+        self.passive = passive
+        self.thorough = thorough
+        self.strict = strict
+        self.image = image
+        self.sysroot = sysroot
+        self.timeout = timeout
+        self.python = python
+
+
+def check_node(request: Request, node: "Node | None" = None) -> NodeReport:
+    """Raises InputError for a request that cannot be carried out; any other fault is a finding."""
+    node = node or _node(request)
+    account = _other_account(request.user, node)
+    user = account.name if account else accounts.own_name() if node.live else None
+    known = facts.gather(node, user)
+    plan = _plan(request, node.name, known["cpu_model"])
+    has_job = "job" in plan.tables or "job" in plan.required
+    if node.live and (has_job or account or request.python):
+        from hwcheck.checks.job.enter import survey_in_job
+
+        findings = survey_in_job(node, plan, account, request.python)
+    else:
+        findings = list(survey(node, plan))
+    required = _settle(findings, node, plan, request)
+    scope = "image" if request.image else "node" if node.live else "saved"
+    origin = request.spec.origin if request.spec else None
+    shown = requirements.reported(findings, plan.selected)
+    return NodeReport(node.name, scope, known, shown, required, origin)
+
+
+def _node(request: Request) -> "Node":
+    if request.sysroot is None:
+        return LiveNode()
+    node = SavedNode(request.sysroot)
+    if not (node.is_dir("/proc") or node.is_dir("/sys")):
+        raise InputError(f"--sysroot {request.sysroot} is no folder that holds proc/ or sys/")
+    return node
+
+
+def _other_account(user: "str | None", node: "Node") -> "accounts.Account | None":
+    if user is None:
+        return None
+    account = accounts.find(user)
+    if account.uid == node.uid:
+        return None
+    if node.uid != 0:
+        raise InputError(f"only root can check as another user ({account.name})")
+    return account
+
+
+def _plan(request: Request, name: str, cpu_model: "str | None") -> Plan:
+    tables = request.spec.for_node(name, cpu_model) if request.spec else {}
+    required: "Sequence[str]"
+    if request.only or request.spec:
+        selected = [area for area in areas.NAMES if area in (request.only or tables)]
+        required = selected
+    else:
+        selected, required = list(areas.NAMES), () if request.image else REQUIRED_WITHOUT_A_SPEC
+    if not selected:
+        raise InputError(f"the spec asks for nothing on {name}; add a table such as [counters]")
+    modes = (request.passive, request.thorough, request.image)
+    return Plan(tables, selected, required, *modes, seconds=request.timeout)
+
+
+def _settle(findings: "list[Finding]", node: "Node", plan: Plan, request: Request) -> "list[str]":
+    """Marks what is required, and gives the required areas."""
+    if not plan.required:
+        required = requirements.require_what_is_installed(findings)
+    else:
+        required = plan.required
+        waivers = plan.tables.get("waive", [])
+        requirements.waive(findings, waivers)
+        # Every check ran in the job's environment, so each depends on it.
+        requirements.require(findings, [*required, "job"] if "job" in plan.tables else required)
+        here_on_purpose = any(waiver.get("cause") == causes.LOGIN_NODE.id for waiver in waivers)
+        about_hardware = any(finding.required and finding.on_host for finding in findings)
+        if about_hardware and not (plan.image or here_on_purpose) and slurm.is_login_node(node):
+            requirements.discount_login_node(findings, node.name)
+    if request.strict:
+        requirements.fail_warnings(findings)
+    return required

@@ -1,0 +1,80 @@
+"""Runs areas one after another in a child, so that a hang or a crash costs only one of them."""
+
+import time
+
+from hwcheck import TYPE_CHECKING
+from hwcheck.checks import areas, causes
+from hwcheck.checks.context import Context, blocked, filed, outcome_of_error
+from hwcheck.checks.outcome import Outcome, unknown
+from hwcheck.model import FAIL, UNKNOWN, Finding
+from hwcheck.node.isolation import Stream
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+    from typing import Any
+
+    from hwcheck.checks.context import Plan
+    from hwcheck.model import Key
+    from hwcheck.node import Node
+    from hwcheck.node.process import Ending
+
+_AREA_DONE = None
+
+
+def survey(node: "Node", plan: "Plan", earlier: "Sequence[Finding]" = ()) -> "Iterator[Finding]":
+    """Yields each finding as it is made."""
+    deadline = time.monotonic() + plan.seconds
+    pending = areas.with_needed(plan.selected)
+    found = {finding.key: finding for finding in earlier}
+
+    def share() -> float:
+        """An area may take half of the time left, so that those after it still get theirs."""
+        return max(deadline - time.monotonic(), 0) / (2 if len(pending) > 1 else 1)
+
+    while pending:
+        stream = Stream(lambda: _messages(node, plan, list(pending), found), share())
+        try:
+            for message in stream:
+                if message is _AREA_DONE:
+                    pending.pop(0)
+                    stream.allow(share())
+                else:
+                    finding = Finding(**message)
+                    found[finding.key] = finding
+                    yield finding
+            outcome = outcome_of_ending(stream)
+        except OSError as error:
+            outcome = outcome_of_error(error)
+        if pending:
+            yield filed(areas.run_id(pending.pop(0)), outcome)
+
+
+def check_area(
+    node: "Node", plan: "Plan", name: str, found: "dict[Key, Finding]"
+) -> "Iterator[Finding]":
+    """One area's findings, made in this process."""
+    node.log.clear()
+    try:
+        yield from areas.load(name).check(Context(node, plan, name, found))
+    except Exception as error:
+        yield filed(areas.run_id(name), outcome_of_error(error))
+
+
+def not_run(area: str, obstacle: Finding) -> Finding:
+    if obstacle.status == FAIL:
+        return blocked(areas.run_id(area), obstacle)
+    summary = f"not tried: {obstacle.id} is unknown"
+    return Finding(areas.run_id(area), UNKNOWN, summary, needs=[obstacle.key])
+
+
+def outcome_of_ending(child: "Ending") -> Outcome:
+    cause = causes.TIMEOUT if child.timed_out else causes.INTERNAL_ERROR
+    return unknown(cause, f"the process that ran these checks {child.ending}")
+
+
+def _messages(
+    node: "Node", plan: "Plan", names: "list[str]", found: "dict[Key, Finding]"
+) -> "Iterator[dict[str, Any] | None]":
+    for name in names:
+        yield from map(vars, check_area(node, plan, name, found))
+        yield _AREA_DONE

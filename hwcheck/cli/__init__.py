@@ -1,0 +1,68 @@
+"""The command line. Each command is a module that parses, calls and prints."""
+
+import os
+import sys
+
+from hwcheck import TYPE_CHECKING, __version__
+from hwcheck.cli import console
+from hwcheck.cli.options import HelpWanted
+from hwcheck.errors import InputError
+from hwcheck.node import process
+from hwcheck.node.isolation import describe_exception
+from hwcheck.text import shorten, suggestion
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+BAD_INPUT, UNKNOWN = 2, 3
+_SIGINT = 2
+
+# Besides the check itself, which needs no command word.
+COMMANDS = {
+    "explain": "what a cause means, and how to fix it",
+    "pack": "write the checker as a single file",
+    "schema": "print the JSON Schema of reports",
+}
+
+
+def main(argv: "Sequence[str] | None" = None) -> int:
+    _open_standard_streams()
+    process.raise_when_terminated()
+    try:
+        return _dispatch(list(sys.argv[1:] if argv is None else argv))
+    except InputError as error:
+        console.complain(str(error))
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        return 128 + _SIGINT
+    except process.Terminated as signal:
+        return 128 + signal.number
+    except Exception as error:
+        console.complain(f"internal error, please report it: {describe_exception(error)}")
+        return UNKNOWN
+
+
+def _dispatch(words: "list[str]") -> int:
+    if words == ["--version"]:
+        console.write(f"hwcheck {__version__}\n")
+        return 0
+    name = words.pop(0) if words and not words[0].startswith("-") else "check"
+    if name != "check" and name not in COMMANDS:
+        raise InputError(f"unknown command '{shorten(name, 60)}'{suggestion(name, COMMANDS)}")
+    module = f"hwcheck.cli.{name}"
+    __import__(module)
+    try:
+        status: int = sys.modules[module].main(words)
+    except HelpWanted as wanted:
+        console.write(wanted.command.help(COMMANDS if name == "check" else {}))
+        return 0
+    return status
+
+
+def _open_standard_streams() -> None:
+    """If the caller closed one, our first pipe would take its number."""
+    for number in (0, 1, 2):
+        try:
+            os.fstat(number)
+        except OSError:
+            os.set_inheritable(os.open(os.devnull, os.O_RDWR), True)

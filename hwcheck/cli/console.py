@@ -1,0 +1,82 @@
+"""Writes to the terminal and to files."""
+
+import os
+import stat
+import sys
+
+from hwcheck.errors import InputError
+from hwcheck.formats import Style
+from hwcheck.node.process import write_all
+from hwcheck.text import printable
+
+_WIDEST = 100
+
+
+def style(verbose: bool = False) -> Style:
+    if not os.isatty(1):
+        return Style(verbose=verbose, width=_WIDEST)
+    colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    columns = os.get_terminal_size(1).columns or _WIDEST
+    return Style(colour, verbose, max(40, min(columns, _WIDEST)))
+
+
+def write(text: str) -> None:
+    try:
+        write_all(1, _encoded(text))
+    except BrokenPipeError:
+        pass  # As in `hwcheck | head`: the exit code still tells the verdict.
+    except OSError as error:
+        raise InputError(f"cannot write the output: {error.strerror}") from None
+
+
+def complain(message: str) -> None:
+    try:
+        write_all(2, _encoded(f"hwcheck: {printable(message)}\n"))
+    except OSError:
+        pass  # There is nowhere left to say it.
+
+
+def check_writable(path: str) -> None:
+    """Refuses early what `save` would refuse after the work is done."""
+    folder = os.path.dirname(path) or "."
+    if os.path.isdir(path):
+        raise InputError(f"cannot write {path}: it is a folder")
+    if not os.path.isdir(folder):
+        raise InputError(f"cannot write {path}: there is no folder {folder}")
+    if not os.access(path if os.path.exists(path) else folder, os.W_OK):
+        raise InputError(f"cannot write {path}: no permission")
+
+
+def save(path: str, data: bytes, executable: bool = False) -> None:
+    """Replaces the file in one step, so that a failure leaves the old one whole."""
+    check_writable(path)
+    try:
+        old_mode = os.stat(path).st_mode if os.path.exists(path) else None
+        if old_mode is None or stat.S_ISREG(old_mode):
+            _replace(os.path.realpath(path), data, old_mode, executable)
+        else:  # A pipe or a device, such as /dev/stdout.
+            with open(path, "wb") as file:
+                file.write(data)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _replace(path: str, data: bytes, old_mode: "int | None", executable: bool) -> None:
+    draft = os.path.join(os.path.dirname(path), f".hwcheck-{os.urandom(6).hex()}")
+    file = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o777 if executable else 0o666)
+    try:
+        if old_mode is not None:  # A private file stays private.
+            runnable = (old_mode & 0o444) >> 2 if executable else 0
+            os.fchmod(file, old_mode & 0o777 | runnable)
+        write_all(file, data)
+        os.fsync(file)
+        os.replace(draft, path)
+    except BaseException:
+        os.unlink(draft)
+        raise
+    finally:
+        os.close(file)
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(getattr(sys.stdout, "encoding", None) or "ascii", "backslashreplace")

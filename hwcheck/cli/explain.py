@@ -1,0 +1,41 @@
+"""`hwcheck explain`."""
+
+from hwcheck.checks import areas
+from hwcheck.cli import console
+from hwcheck.cli.options import Command
+from hwcheck.errors import InputError
+from hwcheck.formats.page import BOLD, Page
+from hwcheck.text import nearest, shorten
+
+COMMAND = Command(
+    "hwcheck explain [CAUSE | CHECK]",
+    "Says what a cause means and how to fix it, or what a check proves. Alone, lists the causes.",
+    most_operands=1,
+)
+
+
+def main(words: "list[str]") -> int:
+    _, operands = COMMAND.parse(words)
+    causes, checks = areas.all_causes(), areas.all_checks()
+    name = operands[0] if operands else None
+    page = Page(console.style())
+    if name is None:
+        width = max(map(len, causes)) + 1
+        for cause_id in sorted(causes):
+            page.add(cause_id.ljust(width), causes[cause_id].title, colour=BOLD)
+    elif name in causes:
+        page.add(f"{name}:", causes[name].title, colour=BOLD)
+        page.gap()
+        page.add("", causes[name].meaning)
+        page.gap()
+        page.add_fix(vars(causes[name].fix), indent=0)
+    elif name in checks:
+        page.add(f"{name}:", checks[name].proves, colour=BOLD)
+        if checks[name].needs:
+            page.add("Needs:", ", ".join(need.id for need in checks[name].needs))
+    else:
+        close = nearest(name, [*causes, *checks])
+        hint = f"did you mean '{close}'?" if close else "`hwcheck explain` lists them"
+        raise InputError(f"unknown cause '{shorten(name, 60)}'; {hint}")
+    console.write(str(page))
+    return 0

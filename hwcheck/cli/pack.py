@@ -1,0 +1,34 @@
+"""`hwcheck pack`."""
+
+from hwcheck.cli import console
+from hwcheck.cli.options import Command, Option
+from hwcheck.errors import InputError
+from hwcheck.packing import archive, toml_parser
+
+COMMAND = Command(
+    "hwcheck pack -o FILE",
+    "Writes the checker as a single file that needs only Python 3.6: run ./FILE or python3 FILE.",
+    [Option("--output", "the file to write", "FILE", short="-o")],
+)
+
+
+def main(words: "list[str]") -> int:
+    options, _ = COMMAND.parse(words)
+    if not options["output"]:
+        raise InputError(f"say where to write it: {COMMAND.usage}")
+    console.check_writable(options["output"])
+    extra = {} if archive.is_packed() else _toml_parser()
+    console.save(options["output"], archive.single_file(extra), executable=True)
+    return 0
+
+
+def _toml_parser() -> "dict[str, bytes]":
+    try:
+        return toml_parser.files()
+    except toml_parser.Unavailable as error:
+        console.complain(
+            f"warning: pip could not fetch {toml_parser.REQUIREMENT} ({error}), so this file "
+            "reads specs only on Python 3.11 and later. To mend that offline, put the wheel at "
+            f"{toml_parser.cache_path()} and pack again."
+        )
+        return {}

@@ -1,0 +1,13 @@
+"""`hwcheck schema`."""
+
+from hwcheck.cli import console
+from hwcheck.cli.options import Command
+from hwcheck.packing import resource
+
+COMMAND = Command("hwcheck schema", "Prints the JSON Schema of what --format json writes.")
+
+
+def main(words: "list[str]") -> int:
+    COMMAND.parse(words)
+    console.write(resource("formats/report.schema.json").decode())
+    return 0

@@ -1,0 +1,146 @@
+"""The report for people: the verdict, then each cause once with its fix."""
+
+from hwcheck import TYPE_CHECKING, model
+from hwcheck.checks.outcome import CAUSES
+from hwcheck.formats.page import BOLD, DIM, GREEN, RED, YELLOW, Page
+from hwcheck.text import counted, listed
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from hwcheck.formats import Style
+    from hwcheck.model import Finding, NodeReport, Report
+
+_COLOURS = {
+    model.READY: GREEN,
+    model.SOFTWARE_READY: GREEN,
+    model.NOT_READY: RED,
+    model.UNKNOWN: YELLOW,
+    model.PASS: GREEN,
+    model.FAIL: RED,
+    model.ABSENT: RED,
+    model.WARN: YELLOW,
+}
+_GRAVEST_FIRST = (model.FAIL, model.ABSENT, model.UNKNOWN, model.WARN, model.DEFERRED)
+_MOST_LINES_FOR_A_CAUSE = 6
+
+
+def render(report: "Report", style: "Style") -> str:
+    page = Page(style)
+    for node in report.nodes:
+        page.gap()
+        _add_verdict(page, node)
+        _add_causes(page, node)
+        page.gap()
+        if style.verbose:
+            _add_every_check(page, node)
+        else:
+            _add_what_works(page, node)
+    return str(page)
+
+
+def _add_verdict(page: Page, node: "NodeReport") -> None:
+    verdict = node.verdict
+    user = f" as {node.facts['user']}" if node.facts.get("user") else ""
+    scope = {"image": "the image on ", "saved": "the saved tree of "}.get(node.scope, "")
+    text = f" {scope}{node.name}{user}; required: {', '.join(node.required) or 'nothing'}"
+    page.add(verdict.upper().replace("-", " "), text, colour=_COLOURS[verdict])
+    if node.scope == "image":
+        page.add("", "The hardware was not proven: that is up to the host that will run the image.")
+    elif not any(check.required for check in node.checks):
+        page.add("", "No required check was left to pass, so nothing was proven.")
+
+
+def _add_causes(page: Page, node: "NodeReport") -> None:
+    by_cause: "dict[str, list[Finding]]" = {}
+    for check in sorted(filter(lambda check: check.cause, node.checks), key=_gravity):
+        by_cause.setdefault(check.cause or "", []).append(check)
+    lesser = {}
+    for cause, checks in by_cause.items():
+        if checks[0].required:
+            _add_required_cause(page, node, cause, checks)
+        elif page.style.verbose or any(map(_is_worth_a_line, checks)):
+            lesser[cause] = checks
+    if lesser:
+        page.gap()
+        page.add("Not required:", "", colour=BOLD)
+    for cause, checks in lesser.items():
+        _add_lesser_cause(page, cause, checks)
+
+
+def _gravity(check: "Finding") -> "tuple[bool, int]":
+    return not check.required, _GRAVEST_FIRST.index(check.status)
+
+
+def _is_worth_a_line(check: "Finding") -> bool:
+    return check.status != model.ABSENT or check.waived is not None
+
+
+def _add_required_cause(
+    page: Page, node: "NodeReport", cause: str, checks: "list[Finding]"
+) -> None:
+    page.gap()
+    title = CAUSES[cause].title if cause in CAUSES else ""
+    page.add(f"{cause}:", title, colour=_COLOURS.get(checks[0].status, BOLD))
+    _add_findings(page, checks, indent=2)
+    ids = {check.id for check in checks}
+    blocked = sum(check.blocked_by in ids for check in node.checks)
+    if blocked:
+        page.add("", f"{counted(blocked, 'check')} above it could not be tried.", 2)
+    fixes = [check.fix for check in checks if check.required and check.fix]
+    for fix in _without_repeats(fixes)[:_MOST_LINES_FOR_A_CAUSE]:
+        page.add_fix(fix, indent=2)
+
+
+def _add_lesser_cause(page: Page, cause: str, checks: "list[Finding]") -> None:
+    page.add(cause, "", 2, _COLOURS.get(checks[0].status, BOLD))
+    _add_findings(page, checks, indent=4)
+    fixes = [check.fix for check in checks if check.fix]
+    # One line of advice each: what a playbook can mend is the admin's to do.
+    advice = (fix["admin"] if fix["ansible"] else fix["user"] or fix["admin"] for fix in fixes)
+    for line in list(dict.fromkeys(filter(None, advice)))[:_MOST_LINES_FOR_A_CAUSE]:
+        page.add("Fix:", line, 4, DIM)
+
+
+def _add_findings(page: Page, checks: "list[Finding]", indent: int) -> None:
+    labels_of: "dict[str, list[str]]" = {}
+    for check in checks:
+        note = "" if check.waived is None else f" (waived: {check.waived})"
+        labels_of.setdefault(check.summary + note, []).append(check.label)
+    shown = list(labels_of.items())[: None if page.style.verbose else _MOST_LINES_FOR_A_CAUSE]
+    for summary, labels in shown:
+        page.add(listed(labels, 2) + ":", summary, indent, hang=indent + 2)
+    if len(shown) < len(labels_of):
+        page.add("", f"and {len(labels_of) - len(shown)} more; --verbose lists them.", indent)
+
+
+def _without_repeats(fixes: "Iterable[dict[str, object]]") -> "list[dict[str, object]]":
+    """Each fix, less the parts that an earlier one has said."""
+    said: "list[object]" = []
+    rest = []
+    for fix in fixes:
+        rest.append({who: type(what)() if what in said else what for who, what in fix.items()})
+        said += fix.values()
+    return [fix for fix in rest if any(fix.values())]
+
+
+def _add_what_works(page: Page, node: "NodeReport") -> None:
+    passes = [check for check in node.checks if check.status == model.PASS]
+    unverified = [c.label for c in passes if c.required and c.evidence.get("verified") is False]
+    if unverified:
+        page.add("Value not verified:", listed(unverified), colour=YELLOW)
+    lacking = [
+        c.label for c in node.checks if c.cause and not c.required and not _is_worth_a_line(c)
+    ]
+    if lacking:
+        page.add("Not on this node:", listed(lacking, 10), colour=DIM)
+    tally = f"{len(passes)} of {counted(len(node.checks), 'check')} passed."
+    more = " `hwcheck explain CAUSE` says more." if any(c.cause for c in node.checks) else ""
+    page.add("", f"{tally} --verbose lists them.{more}")
+
+
+def _add_every_check(page: Page, node: "NodeReport") -> None:
+    for check in node.checks:
+        label = check.status.ljust(8) + ("*" if check.required else " ")
+        page.add(label, f"{check.label}: {check.summary}", colour=_COLOURS.get(check.status, DIM))
+    page.add("", "* required")

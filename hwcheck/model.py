@@ -1,0 +1,174 @@
+"""What a check produces: findings, a node's report, and the report of one or many nodes."""
+
+import time
+
+from hwcheck import TYPE_CHECKING, __version__
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Any
+
+    Key = tuple[str, "str | None"]
+
+SCHEMA = 1
+
+PASS = "pass"
+WARN = "warn"
+FAIL = "fail"
+ABSENT = "absent"
+BLOCKED = "blocked"
+UNKNOWN = "unknown"
+DEFERRED = "deferred"
+
+NOT_READY = "not-ready"
+SOFTWARE_READY = "software-ready"
+READY = "ready"
+
+WORST_FIRST = (NOT_READY, UNKNOWN, SOFTWARE_READY, READY)
+EXIT_CODES = {NOT_READY: 1, UNKNOWN: 3, SOFTWARE_READY: 0, READY: 0}
+VERDICT_IF_REQUIRED = {
+    PASS: READY,
+    WARN: READY,
+    FAIL: NOT_READY,
+    ABSENT: NOT_READY,
+    BLOCKED: NOT_READY,
+    UNKNOWN: UNKNOWN,
+    DEFERRED: SOFTWARE_READY,
+}
+
+
+def worst(verdicts: "Iterable[str]") -> str:
+    """The worst of them. Nothing judged is never ready."""
+    return min(verdicts, key=WORST_FIRST.index, default=UNKNOWN)
+
+
+class Finding:
+    """The result of one check on one subject."""
+
+    def __init__(
+        self,
+        id: str,
+        status: str,
+        summary: str,
+        *,
+        subject: "str | None" = None,
+        required: bool = False,
+        cause: "str | None" = None,
+        fix: "dict[str, Any] | None" = None,
+        blocked_by: "str | None" = None,
+        waived: "str | None" = None,
+        evidence: "dict[str, Any] | None" = None,
+        needs: "Iterable[Key]" = (),
+        optional: bool = False,
+        on_host: bool = False,
+    ) -> None:
+        self.id = id
+        self.subject = subject
+        self.status = status
+        self.required = required
+        self.cause = cause
+        self.blocked_by = blocked_by
+        self.waived = waived
+        self.summary = summary
+        self.fix = fix
+        self.evidence = evidence or {}
+        # These three decide `required`, and are not part of a report.
+        self.needs = [(need_id, need_subject) for need_id, need_subject in needs]
+        self.optional = optional
+        self.on_host = on_host
+
+    @property
+    def area(self) -> str:
+        return self.id.partition(".")[0]
+
+    @property
+    def key(self) -> "Key":
+        return self.id, self.subject
+
+    @property
+    def works(self) -> bool:
+        return self.status in (PASS, WARN)
+
+    @property
+    def label(self) -> str:
+        return self.id if self.subject is None else f"{self.id} {self.subject}"
+
+    def to_json(self) -> "dict[str, Any]":
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if value is not None and name not in ("needs", "optional", "on_host")
+        }
+
+    def __repr__(self) -> str:
+        return f"<{self.label}: {self.status} {self.cause or ''} ({self.summary})>"
+
+
+class NodeReport:
+    def __init__(
+        self,
+        name: str,
+        scope: str,
+        facts: "dict[str, Any]",
+        checks: "list[Finding]",
+        required: "list[str]",
+        spec: "dict[str, str] | None" = None,
+    ) -> None:
+        self.name = name
+        self.scope = scope
+        self.facts = facts
+        self.checks = checks
+        self.required = required
+        self.spec = spec
+
+    @property
+    def verdict(self) -> str:
+        if self.scope == "saved":
+            return UNKNOWN
+        judged = worst(VERDICT_IF_REQUIRED[check.status] for check in self.checks if check.required)
+        return worst([judged, SOFTWARE_READY]) if self.scope == "image" else judged
+
+    def to_json(self) -> "dict[str, Any]":
+        return {
+            "name": self.name,
+            "scope": self.scope,
+            "verdict": self.verdict,
+            "required": self.required,
+            "spec": self.spec,
+            "facts": self.facts,
+            "checks": [check.to_json() for check in self.checks],
+        }
+
+
+class Report:
+    def __init__(
+        self, nodes: "list[NodeReport]", made: "str | None" = None, version: str = __version__
+    ) -> None:
+        self.nodes = nodes
+        self.time = made or time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+        self.version = version
+
+    @property
+    def verdict(self) -> str:
+        return worst(node.verdict for node in self.nodes)
+
+    @property
+    def required(self) -> "list[str]":
+        return list(dict.fromkeys(area for node in self.nodes for area in node.required))
+
+    @property
+    def spec(self) -> "dict[str, str] | None":
+        """The spec that every node used, if they used the same one."""
+        first = self.nodes[0].spec if self.nodes else None
+        return first if all(node.spec == first for node in self.nodes) else None
+
+    def to_json(self) -> "dict[str, Any]":
+        return {
+            "schema": SCHEMA,
+            "verdict": self.verdict,
+            "time": self.time,
+            "version": self.version,
+            "required": self.required,
+            "spec": self.spec,
+            "nodes": [node.to_json() for node in self.nodes],
+        }

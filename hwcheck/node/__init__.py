@@ -1,0 +1,207 @@
+"""The one seam between the checks and a machine. Only this package touches one."""
+
+import os
+
+from hwcheck import TYPE_CHECKING
+from hwcheck.node import cpulist, programs
+from hwcheck.node.evidence import Log
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping, Sequence
+    from typing import ParamSpec, TypeVar
+
+    Arguments = ParamSpec("Arguments")
+    Result = TypeVar("Result")
+
+LARGEST_READ = 4 * 1024 * 1024
+
+
+class NotLive(Exception):
+    """A probe was asked of a saved tree."""
+
+
+class Node:
+    """A machine's files, and probes of it. Every try goes into `log`, to become evidence."""
+
+    live = False
+
+    def __init__(self) -> None:
+        self.log = Log()
+        self.name = ""
+        self.arch: "str | None" = None
+        self.kernel: "str | None" = None
+        self.uid: "int | None" = None
+        self.env: "dict[str, str]" = {}
+
+    def locate(self, path: str) -> str:
+        """Where the node's `path` is on this machine. May raise OSError."""
+        return path
+
+    def probe(
+        self,
+        function: "Callable[Arguments, Result]",
+        *args: "Arguments.args",
+        **options: "Arguments.kwargs",
+    ) -> "Result":
+        """Calls a function of this package that acts on the live machine.
+
+        Its positional arguments and its result are evidence; pass secrets by keyword.
+        """
+        result = self._call(function, *args, **options)
+        self.log.add(function.__name__, args, result)
+        return result
+
+    def _call(
+        self,
+        function: "Callable[Arguments, Result]",
+        *args: "Arguments.args",
+        **options: "Arguments.kwargs",
+    ) -> "Result":
+        if not self.live:
+            raise NotLive
+        return function(*args, **options)
+
+    def run(
+        self,
+        argv: "Sequence[str]",
+        *,
+        seconds: float = 10,
+        env: "Mapping[str, str] | None" = None,
+        stdin: bytes = b"",
+        cwd: "str | None" = None,
+    ) -> programs.Completed:
+        """Runs a program in the job's environment, or in `env` instead."""
+        env = self.env if env is None else env
+        return self.probe(programs.run, argv, env=env, seconds=seconds, stdin=stdin, cwd=cwd)
+
+    def which(self, program: str) -> "str | None":
+        """The program that the job's PATH resolves."""
+        folders = [""] if "/" in program else self.env.get("PATH", os.defpath).split(":")
+        for folder in folders:
+            path = os.path.join(folder, program)
+            if self.allows(path, os.X_OK) and not self.is_dir(path):
+                return os.path.abspath(path)
+        return None
+
+    def read_bytes(self, path: str, limit: int = LARGEST_READ) -> bytes:
+        """The start of a file. Raises OSError, for those who need to know why it failed."""
+        # O_NONBLOCK, or a FIFO would wait for a writer.
+        file = os.open(self.locate(path), os.O_RDONLY | os.O_NONBLOCK)
+        try:
+            data = b""
+            while len(data) < limit:
+                more = os.read(file, min(limit - len(data), max(len(data), 8192)))
+                if not more:
+                    break
+                data += more
+            return data
+        finally:
+            os.close(file)
+
+    def read(self, path: str, limit: int = LARGEST_READ) -> "str | None":
+        """A file's text, stripped, or None if it cannot be read."""
+        try:
+            text = self.read_bytes(path, limit).decode("utf-8", "replace").strip("\0 \t\r\n")
+        except OSError as error:
+            self.log.add("read", (path,), error.strerror)
+            return None
+        # Other files, and a process's own, may hold secrets.
+        if path.startswith(("/sys/", "/proc/sys/")):
+            self.log.add("read", (path,), text)
+        return text
+
+    def read_int(self, path: str) -> "int | None":
+        try:
+            return int(self.read(path) or "")
+        except ValueError:
+            return None
+
+    def read_cpus(self, path: str) -> "list[int] | None":
+        text = self.read(path)
+        try:
+            return None if text is None else cpulist.parse(text)
+        except ValueError:
+            return None
+
+    def names_in(self, folder: str) -> "list[str]":
+        try:
+            return sorted(os.listdir(self.locate(folder)))
+        except OSError:
+            return []
+
+    def link_target(self, path: str) -> "str | None":
+        folder, name = os.path.split(path)
+        try:
+            return os.readlink(os.path.join(self.locate(folder), name))
+        except OSError:
+            return None
+
+    def stat(self, path: str) -> "os.stat_result | None":
+        try:
+            return os.stat(self.locate(path))
+        except OSError:
+            return None
+
+    def exists(self, path: str) -> bool:
+        return self.stat(path) is not None
+
+    def is_dir(self, path: str) -> bool:
+        return self.exists(path + "/.")
+
+    def allows(self, path: str, mode: int) -> bool:
+        """Whether this user has os.R_OK, os.W_OK or os.X_OK."""
+        try:
+            return os.access(self.locate(path), mode)
+        except OSError:
+            return False
+
+    def allowed_cpus(self) -> "list[int]":
+        """The CPUs that the job may run on."""
+        return self.probe(affinity)
+
+
+def affinity() -> "list[int]":
+    return sorted(os.sched_getaffinity(0))
+
+
+class LiveNode(Node):
+    """This machine, as this process sees it."""
+
+    live = True
+
+    def __init__(self) -> None:
+        super().__init__()
+        uname = os.uname()
+        self.name, self.arch, self.kernel = uname.nodename, uname.machine, uname.release
+        self.uid = os.geteuid()
+        self.env = dict(os.environ)
+        self._undo_locale_coercion()
+
+    def _undo_locale_coercion(self) -> None:
+        """Python 3.7 and later set LC_CTYPE for themselves in the C locale; the job has not."""
+        if self.env.get("LC_CTYPE") not in ("C.UTF-8", "C.utf8", "UTF-8"):
+            return
+        try:
+            original = os.fsdecode(self.read_bytes("/proc/self/environ")).split("\0")
+        except OSError:
+            return
+        del self.env["LC_CTYPE"]
+        self.env.update(("LC_CTYPE", item[9:]) for item in original if item[:9] == "LC_CTYPE=")
+
+
+class SavedNode(Node):
+    """A copy of another machine's proc/ and sys/. Nothing can be tried on it."""
+
+    def __init__(self, root: str) -> None:
+        super().__init__()
+        self.root = os.path.realpath(root)
+        self.name = self.read("/proc/sys/kernel/hostname") or os.path.basename(self.root)
+        self.arch = self.read("/proc/sys/kernel/arch")
+        self.kernel = self.read("/proc/sys/kernel/osrelease")
+
+    def locate(self, path: str) -> str:
+        located = self.root.rstrip("/") + "/" + path.lstrip("/")
+        # A link out of the tree would pass this machine's files off as the saved one's.
+        if os.path.commonpath([self.root, os.path.realpath(located)]) != self.root:
+            raise FileNotFoundError(2, "leads out of the saved tree", path)
+        return located

@@ -1,0 +1,35 @@
+"""The kernel's lists of CPUs and bits, such as `0-3,8`."""
+
+from hwcheck import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+_MOST = 65536
+
+
+def parse(text: str) -> "list[int]":
+    """The numbers in the order given. Raises ValueError."""
+    numbers: "list[int]" = []
+    for span in text.split(",") if text.strip() else []:
+        first, dash, last = span.partition("-")
+        low, high = int(first), int(last if dash else first)
+        if not 0 <= low <= high < _MOST or len(numbers) > _MOST:
+            raise ValueError(f"bad range {span}")
+        numbers += range(low, high + 1)
+    return numbers
+
+
+def fold(numbers: "Iterable[int]") -> str:
+    spans: "list[list[int]]" = []
+    for number in sorted(set(numbers)):
+        if spans and spans[-1][1] == number - 1:
+            spans[-1][1] = number
+        else:
+            spans.append([number, number])
+    return ",".join(str(low) if low == high else f"{low}-{high}" for low, high in spans)
+
+
+def named(cpus: "Iterable[int]") -> str:
+    folded = fold(cpus)
+    return f"CPU {folded}" if folded.isdigit() else f"CPUs {folded}"

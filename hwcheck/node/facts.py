@@ -1,0 +1,83 @@
+"""What a report says about the machine itself. A fact that cannot be read is None."""
+
+from hwcheck import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing import Any
+
+    from hwcheck.node import Node
+
+CPU_FOLDER = "/sys/devices/system/cpu"
+
+
+def gather(node: "Node", user: "str | None") -> "dict[str, Any]":
+    online = online_cpus(node)
+    return {
+        "arch": node.arch,
+        "kernel": node.kernel,
+        "cpu_model": cpu_model(node),
+        "microcode": first_cpu(node).get("microcode"),
+        "cpus": len(online) if online else None,
+        "sockets": len(sockets(node)) or None,
+        "numa_nodes": _numbered(node, "/sys/devices/system/node", "node") or None,
+        "user": user,
+    }
+
+
+def cpuinfo(node: "Node") -> "list[dict[str, str]]":
+    return _blocks(node.read("/proc/cpuinfo") or "")
+
+
+def first_cpu(node: "Node") -> "dict[str, str]":
+    """The first block of /proc/cpuinfo. Reading all of it is slow on a large x86 machine."""
+    blocks = _blocks(node.read("/proc/cpuinfo", 6000) or "")
+    return blocks[0] if blocks else {}
+
+
+def cpu_model(node: "Node") -> "str | None":
+    first = first_cpu(node)
+    if "CPU implementer" in first:
+        parts = sorted({block["CPU part"] for block in cpuinfo(node) if "CPU part" in block})
+        return f"Arm implementer {first['CPU implementer']} part {','.join(parts)}"
+    model = first.get("model name") or first.get("cpu") or first.get("vendor_id")
+    return " ".join(model.split()) if model else None
+
+
+def online_cpus(node: "Node") -> "list[int]":
+    online = node.read_cpus(f"{CPU_FOLDER}/online")
+    if online:
+        return online
+    numbers = (block.get("processor", "") for block in cpuinfo(node))
+    return [int(number) for number in numbers if number.isdecimal()]
+
+
+def sockets(node: "Node") -> "dict[int, list[int]]":
+    """The online CPUs of each socket, by the socket's id. Ids may be sparse."""
+    socket_of = {
+        cpu: node.read_int(f"{CPU_FOLDER}/cpu{cpu}/topology/physical_package_id")
+        for cpu in online_cpus(node)
+    }
+    if None in socket_of.values():
+        socket_of = {
+            int(block["processor"]): int(block["physical id"])
+            for block in cpuinfo(node)
+            if block.get("processor", "").isdecimal() and block.get("physical id", "").isdecimal()
+        }
+    found: "dict[int, list[int]]" = {}
+    for cpu, socket in socket_of.items():
+        if socket is not None and socket >= 0:  # POWER partitions say -1
+            found.setdefault(socket, []).append(cpu)
+    return found
+
+
+def _blocks(text: str) -> "list[dict[str, str]]":
+    return [
+        {key.strip(): value.strip() for key, _, value in (line.partition(":") for line in lines)}
+        for lines in (block.splitlines() for block in text.split("\n\n"))
+        if lines
+    ]
+
+
+def _numbered(node: "Node", folder: str, prefix: str) -> "list[int]":
+    endings = (name[len(prefix) :] for name in node.names_in(folder) if name.startswith(prefix))
+    return sorted(int(ending) for ending in endings if ending.isdecimal())

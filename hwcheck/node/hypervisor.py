@@ -1,0 +1,45 @@
+"""Recognises the hypervisor that a node runs under."""
+
+from hwcheck import TYPE_CHECKING
+from hwcheck.node import facts
+
+if TYPE_CHECKING:
+    from hwcheck.node import Node
+
+UNNAMED = "a hypervisor"
+
+_DMI = "/sys/class/dmi/id/"
+_TREE = "/sys/firmware/devicetree/base/"
+
+# (file, text in it, hypervisor), the most specific first.
+_SIGNS = (
+    ("/proc/sys/kernel/osrelease", "microsoft", "WSL"),
+    (_DMI + "sys_vendor", "vmware", "VMware"),
+    (_DMI + "product_name", "virtualbox", "VirtualBox"),
+    (_DMI + "sys_vendor", "parallels", "Parallels"),
+    (_DMI + "product_name", "apple virtualization", "Apple Virtualization"),
+    (_DMI + "product_name", "google compute engine", "Google Compute Engine"),
+    (_DMI + "sys_vendor", "amazon ec2", "Amazon EC2"),
+    (_DMI + "sys_vendor", "qemu", "QEMU/KVM"),
+    (_DMI + "product_name", "kvm", "QEMU/KVM"),
+    (_DMI + "product_name", "openstack", "QEMU/KVM"),
+    (_DMI + "product_name", "virtual machine", "Hyper-V"),
+    ("/sys/hypervisor/type", "xen", "Xen"),
+    (_TREE + "compatible", "linux,dummy-virt", "QEMU/KVM"),
+    (_TREE + "compatible", "qemu,pseries", "QEMU/KVM"),
+    (_TREE + "ibm,partition-name", "", "PowerVM"),
+    ("/sys/devices/system/clocksource/clocksource0/available_clocksource", "kvm-clock", "KVM"),
+    ("/sys/devices/system/clocksource/clocksource0/available_clocksource", "hyperv", "Hyper-V"),
+)
+
+
+def detect(node: "Node") -> "str | None":
+    """Its name, UNNAMED, or None on bare metal as far as can be seen."""
+    for path, sign, name in _SIGNS:
+        text = node.read(path)
+        if text is not None and sign in text.lower():
+            # EC2's bare-metal instances have the same vendor as its guests.
+            if name == "Amazon EC2" and ".metal" in (node.read(_DMI + "product_name") or ""):
+                continue
+            return name
+    return UNNAMED if "hypervisor" in facts.first_cpu(node).get("flags", "").split() else None

@@ -1,0 +1,56 @@
+"""Runs other programs."""
+
+import os
+
+from hwcheck import TYPE_CHECKING
+from hwcheck.node.process import Child, Ending, Pipes, restore_signals
+
+if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
+
+MOST_OUTPUT = 4 * 1024 * 1024
+
+
+def execute(argv: "Sequence[str]", env: "Mapping[str, str]") -> None:
+    """Replaces this process, as a shell would: with status 127 or 126 if that fails."""
+    restore_signals()
+    try:
+        os.execvpe(argv[0], list(argv), env)
+    except OSError as error:
+        os.write(2, os.fsencode(f"{argv[0]}: {error.strerror}\n"))
+        os._exit(127 if isinstance(error, FileNotFoundError) else 126)
+
+
+class Completed(Ending):
+    def __init__(self, status: "int | None", stdout: str = "", stderr: str = "") -> None:
+        super().__init__(status)
+        self.stdout = stdout
+        self.stderr = stderr
+
+
+def run(
+    argv: "Sequence[str]",
+    *,
+    env: "Mapping[str, str]",
+    seconds: float,
+    stdin: bytes = b"",
+    cwd: "str | None" = None,
+) -> Completed:
+    """Runs a program to its end or the deadline. Output past MOST_OUTPUT is dropped."""
+    with Pipes() as pipes:
+        (child_in, feed), (out, child_out), (err, child_err) = pipes.new(), pipes.new(), pipes.new()
+
+        def start() -> None:
+            for number, end in enumerate((child_in, child_out, child_err)):
+                os.dup2(end, number)
+            if cwd:
+                os.chdir(cwd)
+            execute(argv, env)
+
+        captured = {out: bytearray(), err: bytearray()}
+        with Child(start, seconds) as child:
+            pipes.close(child_in, child_out, child_err)
+            for pipe, data in child.output(captured, (pipes.release(feed), stdin)):
+                captured[pipe] += data[: MOST_OUTPUT - len(captured[pipe])]
+    stdout, stderr = (captured[pipe].decode("utf-8", "replace") for pipe in (out, err))
+    return Completed(child.status, stdout, stderr)

@@ -1,0 +1,79 @@
+"""Finds tomli 1.2, which the single file carries for Pythons older than tomllib."""
+
+import hashlib
+import io
+import os
+import subprocess
+import sys
+import tempfile
+import zipfile
+
+from hwcheck.text import last_line
+
+REQUIREMENT = "tomli==1.2.3"
+WHEEL = "tomli-1.2.3-py3-none-any.whl"
+WHEEL_SHA256 = "e3069e4be3ead9668e21cb9b074cd948f7b3113fd9c8bba083f48247aab8b11c"
+FILES = ("__init__.py", "_parser.py", "_re.py", "_types.py", "LICENSE")
+
+
+class Unavailable(Exception):
+    """Says why the parser could not be had."""
+
+
+def files() -> "dict[str, bytes]":
+    """Its files by path: from our own wheel or, in a clone, from a wheel that pip fetches once."""
+    bundled = os.path.join(os.path.dirname(__file__), "tomli")
+    if os.path.isdir(bundled):
+        return {f"tomli/{name}": _read(os.path.join(bundled, name)) for name in FILES}
+    with zipfile.ZipFile(io.BytesIO(_cached_wheel() or _fetched_wheel())) as wheel:
+        members = {os.path.basename(member): member for member in wheel.namelist()}
+        return {f"tomli/{name}": wheel.read(members[name]) for name in FILES}
+
+
+def cache_path() -> str:
+    cache = os.environ.get("HWCHECK_CACHE") or os.path.expanduser("~/.cache/hwcheck")
+    return os.path.join(cache, WHEEL)
+
+
+def _read(path: str) -> bytes:
+    with open(path, "rb") as file:
+        return file.read()
+
+
+def _genuine(path: str) -> "bytes | None":
+    try:
+        data = _read(path)
+    except OSError:
+        return None
+    return data if hashlib.sha256(data).hexdigest() == WHEEL_SHA256 else None
+
+
+def _cached_wheel() -> "bytes | None":
+    return _genuine(cache_path())
+
+
+def _fetched_wheel() -> bytes:
+    pip = [sys.executable, "-m", "pip", "download", "--no-deps", "--only-binary=:all:"]
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            fetch = subprocess.run(
+                [*pip, "--retries=1", "--timeout=15", "--dest=.", REQUIREMENT],
+                cwd=folder,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.PIPE,
+                timeout=120,
+            )
+        except (OSError, subprocess.TimeoutExpired) as error:
+            raise Unavailable(str(error)) from None
+        data = _genuine(os.path.join(folder, WHEEL))
+    if data is None:
+        said = last_line(fetch.stderr.decode(errors="replace"))
+        raise Unavailable(said if fetch.returncode else "the download has the wrong checksum")
+    try:
+        os.makedirs(os.path.dirname(cache_path()), exist_ok=True)
+        with open(cache_path(), "wb") as file:
+            file.write(data)
+    except OSError:
+        pass  # With no home, it is fetched again next time.
+    return data

@@ -1,0 +1,167 @@
+"""The spec file: what a site requires of its nodes."""
+
+import os
+
+from hwcheck import TYPE_CHECKING, textfile
+from hwcheck.errors import InputError
+from hwcheck.spec import toml
+from hwcheck.spec.fields import Field, Integer, ListOf, Table, Text
+from hwcheck.text import shorten, suggestion
+
+if TYPE_CHECKING:
+    from collections.abc import Collection
+    from typing import Any, Protocol
+
+    class Vocabulary(Protocol):
+        """What the areas define. Asked only for what a spec uses, since loading it takes time."""
+
+        def area_names(self) -> "Collection[str]": ...
+        def table(self, area: str) -> Field: ...
+        def check_ids(self) -> "Collection[str]": ...
+        def cause_ids(self) -> "Collection[str]": ...
+
+
+SCHEMA = 1
+SITE_SPEC = "/etc/hwcheck/hwcheck.toml"
+LARGEST_FILE = 256 * 1024
+
+
+def _parse_nodeset(text: str) -> object:
+    from hwcheck.spec import nodeset
+
+    return nodeset.parse(text)
+
+
+CONDITIONS = Table(
+    {
+        "cpu_model": Text("A pattern with * and ?, for the whole model name, in any case"),
+        "nodes": Text("A node set such as nid[001-512],login*", parse=_parse_nodeset),
+    },
+    "Overrides for some nodes. Every condition given must hold",
+)
+WAIVERS = ListOf(
+    Table(
+        {
+            "id": Text("The check to waive"),
+            "cause": Text("The cause to waive"),
+            "subject": Text("Only this event, set, file or other subject"),
+            "reason": Text("Why; it is shown in the report"),
+        },
+        required=["reason"],
+    ),
+    "Findings that are still shown but no longer required",
+)
+
+
+class Spec:
+    """A valid spec. `origin` has its file's name and hash, as reports record them."""
+
+    def __init__(self, content: "dict[str, Any]", origin: "dict[str, str] | None" = None) -> None:
+        self.content = content
+        self.origin = origin
+
+    def for_node(self, name: str, cpu_model: "str | None") -> "dict[str, Any]":
+        """The tables and waivers that hold for one node, with each matching [[when]] applied."""
+        tables = {
+            key: value for key, value in self.content.items() if key not in ("schema", "when")
+        }
+        for override in self.content.get("when", []):
+            if _applies(override, name, cpu_model):
+                changes = {key: override[key] for key in override if key not in CONDITIONS.fields}
+                waivers = tables.get("waive", []) + changes.get("waive", [])
+                tables = _merged(tables, dict(changes, waive=waivers))
+        return tables
+
+
+def locate(option: "str | None") -> "str | None":
+    """The spec's path. The current folder is never searched, because a spec runs commands."""
+    chosen = option or os.environ.get("HWCHECK_SPEC")
+    if chosen:
+        return None if chosen == "none" else chosen
+    try:
+        os.lstat(SITE_SPEC)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError:
+        pass  # A site spec that cannot be read must be an error, not a laxer check.
+    return SITE_SPEC
+
+
+def load(path: str, vocabulary: "Vocabulary") -> Spec:
+    import hashlib
+
+    data = textfile.read_limited(path, LARGEST_FILE, "the spec")
+    try:
+        content = toml.parse(textfile.decode(data))
+        validate(content, vocabulary)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    return Spec(content, {"source": path, "sha256": hashlib.sha256(data).hexdigest()})
+
+
+def validate(content: "dict[str, Any]", vocabulary: "Vocabulary") -> None:
+    schema = content.get("schema", SCHEMA)
+    Integer(least=1).validate(schema, "schema")
+    if schema > SCHEMA:
+        raise InputError(f"schema {schema} needs a newer hwcheck; this one reads schema {SCHEMA}")
+    _validate_tables(content, "", ["schema", "when"], vocabulary)
+    overrides = content.get("when", [])
+    ListOf(_AnyTable()).validate(overrides, "when")
+    for number, override in enumerate(overrides, 1):
+        where = f"when[{number}]"
+        _validate_tables(override, where + ".", list(CONDITIONS.fields), vocabulary)
+        conditions = {key: override[key] for key in CONDITIONS.fields if key in override}
+        if not conditions:
+            raise InputError(f"{where} needs 'cpu_model' or 'nodes'")
+        CONDITIONS.validate(conditions, where)
+
+
+class _AnyTable(Field):
+    kind = "a table"
+    types = (dict,)
+
+
+def _validate_tables(
+    tables: "dict[str, Any]", prefix: str, other_keys: "list[str]", vocabulary: "Vocabulary"
+) -> None:
+    for name, value in tables.items():
+        if name in vocabulary.area_names():
+            vocabulary.table(name).validate(value, prefix + name)
+        elif name == "waive":
+            _validate_waivers(value, prefix + name, vocabulary)
+        elif name not in other_keys:
+            hint = suggestion(name, [*vocabulary.area_names(), "waive", *other_keys])
+            raise InputError(f"unknown table or key '{prefix}{shorten(name, 60)}'{hint}")
+
+
+def _validate_waivers(waivers: "Any", where: str, vocabulary: "Vocabulary") -> None:
+    WAIVERS.validate(waivers, where)
+    for number, waiver in enumerate(waivers, 1):
+        if "id" not in waiver and "cause" not in waiver:
+            raise InputError(f"{where}[{number}] needs 'id' or 'cause'")
+        for key, known in (("id", vocabulary.check_ids()), ("cause", vocabulary.cause_ids())):
+            if key in waiver and waiver[key] not in known:
+                word = shorten(waiver[key], 60)
+                raise InputError(
+                    f"{where}[{number}]: unknown {key} '{word}'{suggestion(word, known)}"
+                )
+
+
+def _applies(override: "dict[str, Any]", name: str, cpu_model: "str | None") -> bool:
+    from fnmatch import fnmatchcase
+
+    from hwcheck.spec import nodeset
+
+    if not fnmatchcase((cpu_model or "").lower(), override.get("cpu_model", "*").lower()):
+        return False
+    names = (name, name.partition(".")[0])
+    return any(nodeset.contains(override.get("nodes", "*"), each) for each in names)
+
+
+def _merged(base: "dict[str, Any]", changes: "dict[str, Any]") -> "dict[str, Any]":
+    """Tables merge key by key; any other value, a list too, is replaced."""
+    merged = dict(base)
+    for key, value in changes.items():
+        both_tables = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = _merged(base[key], value) if both_tables else value
+    return merged

@@ -1,0 +1,49 @@
+"""Small helpers for the text that people read."""
+
+from hwcheck import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Sequence
+
+
+def printable(text: str) -> str:
+    """One line with no control characters, so that a node's words cannot drive a terminal."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def shorten(text: str, limit: int = 200) -> str:
+    return text if len(text) <= limit else text[: limit - 3] + "..."
+
+
+def last_line(text: str) -> str:
+    """The end of a program's output, which is where most say what went wrong."""
+    lines = text.strip().splitlines()
+    return shorten(lines[-1].strip()) if lines else ""
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def listed(words: "Sequence[str]", limit: int = 6) -> str:
+    shown = ", ".join(words[:limit])
+    return shown if len(words) <= limit else f"{shown} and {len(words) - limit} more"
+
+
+def nearest(word: str, choices: "Iterable[str]") -> "str | None":
+    import difflib
+
+    by_lower_case = {choice.lower(): choice for choice in choices}
+    matches = difflib.get_close_matches(word.lower()[:200], list(by_lower_case), n=1)
+    return by_lower_case[matches[0]] if matches else None
+
+
+def suggestion(word: str, choices: "Iterable[str]") -> str:
+    """The end of an error message: the nearest right spelling, or else what there is."""
+    known = list(choices)
+    match = nearest(word, known)
+    if match:
+        return f"; did you mean '{match}'?"
+    return f"; choose from {listed(known, 20)}" if known else ""

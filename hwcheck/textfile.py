@@ -1,0 +1,25 @@
+"""Reads files as people save them: with a BOM, CRLF, UTF-16 or a Western code page."""
+
+from hwcheck.errors import InputError
+
+
+def decode(data: bytes) -> str:
+    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
+        text = data.decode("utf-16", "replace")
+    else:
+        try:
+            text = data.decode("utf-8")
+        except UnicodeDecodeError:
+            text = data.decode("cp1252", "replace")
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_limited(path: str, limit: int, what: str) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            data = file.read(limit + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {what} {path}: {error.strerror}") from None
+    if len(data) > limit:
+        raise InputError(f"{what} {path} is larger than the limit of {limit // 1024} KiB")
+    return data
