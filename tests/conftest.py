@@ -1,9 +1,13 @@
+import contextlib
 import os
+import tempfile
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.lab.cache import RigMissing
+from tests.support import hwcheck
 
 settings.register_profile(
     "seeded",
@@ -15,10 +19,10 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-@pytest.hookimpl(wrapper=True)
+@pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(item, call):
     """A missing rig is a skip at home. In CI any skip fails, unless it is for real hardware."""
-    report = yield
+    report = (yield).get_result()
     in_ci = os.environ.get("CI", "").lower() in ("1", "true")
     if call.excinfo and call.excinfo.errisinstance(RigMissing) and not in_ci:
         report.outcome = "skipped"
@@ -26,4 +30,55 @@ def pytest_runtest_makereport(item, call):
     elif report.skipped and in_ci and not item.get_closest_marker("hardware"):
         report.outcome = "failed"
         report.longrepr = f"only tests of real hardware may be skipped in CI: {report.longrepr}"
-    return report
+
+
+@pytest.fixture(autouse=True)
+def no_site_spec(monkeypatch):
+    """The tests must not depend on a spec that this machine happens to have."""
+    monkeypatch.setenv("HWCHECK_SPEC", "none")
+
+
+@pytest.fixture(scope="session")
+def public_folder():
+    """A folder that other users can reach, as pytest's own cannot be."""
+    with tempfile.TemporaryDirectory(prefix="hwcheck-test-") as folder:
+        os.chmod(folder, 0o755)
+        yield Path(folder)
+
+
+@pytest.fixture(scope="session")
+def packed(public_folder):
+    """The single file, packed from this checkout."""
+    path = public_folder / "hwcheck"
+    result = hwcheck("pack", "-o", path)
+    assert (result.returncode, result.stderr) == (0, "")
+    return path
+
+
+@pytest.fixture(scope="session")
+def booted(packed):
+    """Boots each small guest once, with one CPU, so that its counts are exact."""
+    from tests.lab.small_guest import SmallGuest
+
+    guests = {}
+    with contextlib.ExitStack() as running:
+
+        def guest(arch):
+            if arch not in guests:
+                new = SmallGuest(arch, cpus=1, files={"/hwcheck": packed})
+                guests[arch] = running.enter_context(new)
+            guests[arch].run("sysctl kernel.perf_event_paranoid=2", check=True)
+            return guests[arch]
+
+        yield guest
+
+
+@pytest.fixture
+def arm_guest(booted):
+    """Shared between tests. It has /hwcheck, and perf_event_paranoid is 2."""
+    return booted("arm64")
+
+
+@pytest.fixture
+def power_guest(booted):
+    return booted("ppc64el")

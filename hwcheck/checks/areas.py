@@ -14,10 +14,33 @@ if TYPE_CHECKING:
     from hwcheck.spec.fields import Field
 
 # In the order in which they run: an area comes after those that it needs.
-NAMES = (
+_ORDER = (
     "job",
     "counters",
+    "papi",
+    "perf",
+    "perfctr",
+    "energy",
+    "uncore",
+    "pcp",
+    "sysstat",
+    "system",
+    "modules",
+    "env",
+    "python",
+    "craypat",
+    "cms",
+    "files",
+    "commands",
 )
+
+
+def _exists(name: str) -> bool:
+    folder = sys.modules["hwcheck.checks"].__path__
+    return any(finder.find_spec(f"hwcheck.checks.{name}", folder) for finder in sys.meta_path)
+
+
+NAMES = tuple(filter(_exists, _ORDER))
 
 
 def area_names() -> "Collection[str]":

@@ -19,7 +19,14 @@ _SIGINT = 2
 
 # Besides the check itself, which needs no command word.
 COMMANDS = {
+    "init": "print a spec",
     "explain": "what a cause means, and how to fix it",
+    "plan": "split events into sets that count here",
+    "run": "measure a command, one run for each set",
+    "audit": "flag what cannot be trusted in other tools' results",
+    "report": "merge and render saved reports",
+    "diff": "what changed between two reports",
+    "save": "save this node's proc/ and sys/ for a bug report",
     "pack": "write the checker as a single file",
     "schema": "print the JSON Schema of reports",
 }

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 FORMATS = {
     "text": ("hwcheck.formats.text", (".txt", ".log")),
     "json": ("hwcheck.formats.json_report", (".json",)),
+    "ansible": ("hwcheck.formats.ansible", (".yml", ".yaml")),
 }
 
 

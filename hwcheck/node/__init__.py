@@ -76,9 +76,7 @@ class Node:
 
     def which(self, program: str) -> "str | None":
         """The program that the job's PATH resolves."""
-        folders = [""] if "/" in program else self.env.get("PATH", os.defpath).split(":")
-        for folder in folders:
-            path = os.path.join(folder, program)
+        for path in programs.candidates(program, self.env):
             if self.allows(path, os.X_OK) and not self.is_dir(path):
                 return os.path.abspath(path)
         return None

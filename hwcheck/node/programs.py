@@ -11,14 +11,25 @@ if TYPE_CHECKING:
 MOST_OUTPUT = 4 * 1024 * 1024
 
 
+def candidates(program: str, env: "Mapping[str, str]") -> "list[str]":
+    """Where a shell would look for the program."""
+    folders = [""] if "/" in program else env.get("PATH", os.defpath).split(":")
+    return [os.path.join(folder, program) for folder in folders]
+
+
 def execute(argv: "Sequence[str]", env: "Mapping[str, str]") -> None:
     """Replaces this process, as a shell would: with status 127 or 126 if that fails."""
     restore_signals()
-    try:
-        os.execvpe(argv[0], list(argv), env)
-    except OSError as error:
-        os.write(2, os.fsencode(f"{argv[0]}: {error.strerror}\n"))
-        os._exit(127 if isinstance(error, FileNotFoundError) else 126)
+    status, reason = 127, "not found"
+    # Not os.execvpe: it imports a module, which a child that has left root may be unable to read.
+    for path in candidates(argv[0], env):
+        try:
+            os.execve(path, list(argv), env)
+        except OSError as error:
+            if os.path.exists(path):
+                status, reason = 126, str(error.strerror)
+    os.write(2, os.fsencode(f"{argv[0]}: {reason}\n"))
+    os._exit(status)
 
 
 class Completed(Ending):

@@ -68,9 +68,9 @@ def judge_unprivileged(node: "Node") -> Outcome:
         summary = f"the try as {account.name} {tried.ending}"
         return unknown(INTERNAL_ERROR, summary, Fix(user="Check as a real user: --user NAME."))
     if tried.values[0] not in DENIED:
-        return passed(f"{account.name} may open perf events too")
+        return passed(f"the user {account.name} may open perf events too")
     outcome = denial(node, "user").as_warning()
-    outcome.summary = f"root may count, but {account.name} may not: {outcome.summary}"
+    outcome.summary = f"root may count, but the user {account.name} is refused: {outcome.summary}"
     return outcome
 
 
