@@ -40,6 +40,21 @@ def require(findings: "Sequence[Finding]", areas: "Sequence[str]") -> None:
         finding.required = finding.key in required and finding.waived is None
 
 
+def with_perfctr_for_counters(
+    findings: "Sequence[Finding]", areas: "Sequence[str]", tables: "dict[str, Any]"
+) -> "list[str]":
+    """perfctr stands in for `counters` where only it counts, or only it could.
+
+    It cannot prove the events, sets or features of a [counters] table.
+    """
+    works = {finding.id for finding in findings if finding.works}
+    could = "perfctr.driver" in works and "counters.kernel" not in works
+    does = "perfctr.count" in works and "counters.instructions" not in works
+    if tables.get("counters") or not (could or does):
+        return list(areas)
+    return list(dict.fromkeys("perfctr" if area == "counters" else area for area in areas))
+
+
 def reported(findings: "Sequence[Finding]", areas: "Sequence[str]") -> "list[Finding]":
     """Without what other areas found on the side, unless these depend on it."""
     kept = _with_needs(findings, (f for f in findings if f.area in areas or f.required))

@@ -54,6 +54,8 @@ def check_node(request: Request, node: "Node | None" = None) -> NodeReport:
     user = account.name if account else accounts.own_name() if node.live else None
     known = facts.gather(node, user)
     plan = _plan(request, node.name, known["cpu_model"])
+    if "counters" in plan.required and "perfctr" not in plan.selected and _has_perfctr(node):
+        plan.selected.append("perfctr")
     has_job = "job" in plan.tables or "job" in plan.required
     if node.live and (has_job or account or request.python):
         from hwcheck.checks.job.enter import survey_in_job
@@ -75,6 +77,10 @@ def _node(request: Request) -> "Node":
     if not (node.is_dir("/proc") or node.is_dir("/sys")):
         raise InputError(f"--sysroot {request.sysroot} is no folder that holds proc/ or sys/")
     return node
+
+
+def _has_perfctr(node: "Node") -> bool:
+    return (node.kernel or "").startswith("2.") and node.exists("/dev/perfctr")
 
 
 def _other_account(user: "str | None", node: "Node") -> "accounts.Account | None":
@@ -107,7 +113,7 @@ def _settle(findings: "list[Finding]", node: "Node", plan: Plan, request: Reques
     if not plan.required:
         required = requirements.require_what_is_installed(findings)
     else:
-        required = plan.required
+        required = requirements.with_perfctr_for_counters(findings, plan.required, plan.tables)
         waivers = plan.tables.get("waive", [])
         requirements.waive(findings, waivers)
         # Every check ran in the job's environment, so each depends on it.

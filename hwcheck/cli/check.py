@@ -13,12 +13,15 @@ from hwcheck.model import EXIT_CODES, Report
 if TYPE_CHECKING:
     from typing import Any
 
+    from hwcheck.model import NodeReport
+
 _CANNOT_BE_COMBINED = (
     ("passive", "thorough"),
     ("node", "image"),
     ("sysroot", "image"),
     ("sysroot", "user"),
     ("sysroot", "python"),
+    *(("perfctr_output", other) for other in ("image", "sysroot", "only", "user", "python")),
 )
 
 
@@ -86,6 +89,8 @@ COMMAND = Command(
             DEFAULT_TIMEOUT,
         ),
         Option("--python", "the interpreter that runs the checks", "PATH"),
+        Option("--perfctr-script", "print the shell script for a perfctr node that has no Python"),
+        Option("--perfctr-output", "judge what that script printed there", "FILE"),
     ],
 )
 
@@ -94,10 +99,15 @@ def main(words: "list[str]") -> int:
     options, _ = COMMAND.parse(words)
     for first, second in _CANNOT_BE_COMBINED:
         if options[first] and options[second]:
-            raise InputError(f"--{first} and --{second} cannot be combined")
+            raise InputError(f"--{first} and --{second} cannot be combined".replace("_", "-"))
+    if options["perfctr_script"]:
+        from hwcheck.checks.perfctr.survey import script
+
+        console.write(script().decode())
+        return 0
     for path, _ in options["output"]:
         console.check_writable(path)
-    report = Report([check_node(_request(options))])
+    report = Report([_check(options)])
     try:
         console.write(formats.render(report, options["format"], console.style(options["verbose"])))
     finally:
@@ -107,9 +117,18 @@ def main(words: "list[str]") -> int:
     return EXIT_CODES[report.verdict]
 
 
+def _check(options: "dict[str, Any]") -> "NodeReport":
+    if options["perfctr_output"]:
+        from hwcheck.checks.perfctr.gathered import check_gathered
+
+        return check_gathered(_request(options), options["perfctr_output"])
+    return check_node(_request(options))
+
+
 def _request(options: "dict[str, Any]") -> Request:
     # This machine's own spec says nothing about another machine's saved tree.
-    path = spec.locate(options["spec"] or ("none" if options["sysroot"] else None))
+    elsewhere = options["sysroot"] or options["perfctr_output"]
+    path = spec.locate(options["spec"] or ("none" if elsewhere else None))
     same_names = ("user", "passive", "thorough", "strict", "image", "sysroot", "timeout", "python")
     return Request(
         spec.load(path, areas) if path else None,

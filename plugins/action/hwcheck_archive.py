@@ -12,10 +12,10 @@ import shutil
 from http.client import HTTPException
 from typing import Any
 
-from ansible.errors import AnsibleActionFail
-from ansible.module_utils.urls import open_url
-from ansible.plugins.action import ActionBase
-from ansible.utils.hashing import secure_hash
+from ansible.errors import AnsibleActionFail  # type: ignore[import-untyped]
+from ansible.module_utils.urls import open_url  # type: ignore[import-untyped]
+from ansible.plugins.action import ActionBase  # type: ignore[import-untyped]
+from ansible.utils.hashing import secure_hash  # type: ignore[import-untyped]
 
 ARGUMENTS = {
     "source": {"type": "str", "required": True},

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from ansible.plugins.action import ActionBase
+from ansible.plugins.action import ActionBase  # type: ignore[import-untyped]
 
 ARGUMENTS = {
     "checker": {"type": "path", "required": True},

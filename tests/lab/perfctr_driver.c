@@ -49,7 +49,7 @@ static int reply(struct perfctr_struct_buf *to, const void *what, const struct p
 static int set_control(int fd, struct perfctr_struct_buf *from)
 {
     struct perfctr_marshal_stream stream = {.size = from->rdsize, .buffer = from->buffer};
-    struct vperfctr_control control;
+    struct vperfctr_control control = {0};
     unsigned used = 0;
 
     if (setting("STAND_IN_CONTROL", 0))

@@ -1,0 +1,30 @@
+"""Whether events can each have a counter of their own, when each may use only some."""
+
+
+def assign(masks: "list[int]") -> "list[int] | None":
+    """A counter for each event, or None. Bit n of an event's mask allows it counter n."""
+    owners: "dict[int, int]" = {}
+
+    def seat(event: int, asked: "set[int]") -> bool:
+        for counter in range(masks[event].bit_length()):
+            if masks[event] >> counter & 1 and counter not in asked:
+                asked.add(counter)
+                # An event that holds the counter may be able to move.
+                if counter not in owners or seat(owners[counter], asked):
+                    owners[counter] = event
+                    return True
+        return False
+
+    if not all(seat(event, set()) for event in range(len(masks))):
+        return None
+    return sorted(owners, key=owners.__getitem__)
+
+
+def rivals(masks: "list[int]") -> "list[int]":
+    """Of events that do not fit, some that do not fit by themselves but would without any one."""
+    kept = list(range(len(masks)))
+    for event in range(len(masks)):
+        others = [other for other in kept if other != event]
+        if assign([masks[other] for other in others]) is None:
+            kept = others
+    return kept

@@ -1,0 +1,43 @@
+"""Reports on a node that has no Python, from what gather.sh printed there."""
+
+from hwcheck import TYPE_CHECKING, textfile
+from hwcheck.checks import requirements
+from hwcheck.checks.context import Context, Plan
+from hwcheck.checks.perfctr import survey, transcript
+from hwcheck.errors import InputError
+from hwcheck.model import NodeReport
+from hwcheck.node import Node, facts
+
+if TYPE_CHECKING:
+    from hwcheck.checks.runner import Request
+
+_AREA = "perfctr"
+_LARGEST_OUTPUT = 1024 * 1024
+
+
+class _FarNode(Node):
+    """None of this machine's files may pass for that node's."""
+
+    def locate(self, path: str) -> str:
+        raise FileNotFoundError(2, "not gathered", path)
+
+
+def check_gathered(request: "Request", path: str) -> NodeReport:
+    data = textfile.read_limited(path, _LARGEST_OUTPUT, "perfctr's output")
+    try:
+        sections = transcript.parse(textfile.decode(data))
+    except ValueError as error:
+        raise InputError(f"{path}: {error}") from None
+    node = _FarNode()
+    node.name, node.arch, node.kernel = (sections[key].text for key in ("name", "arch", "kernel"))
+    known = facts.gather(node, sections["user"].text)
+    known["cpu_model"] = " ".join(sections["model"].text.split()) or None
+    tables = request.spec.for_node(node.name, known["cpu_model"]) if request.spec else {}
+    context = Context(node, Plan(tables, [_AREA], [_AREA]), _AREA, {})
+    found = list(survey.findings(context, sections))
+    requirements.waive(found, tables.get("waive", []))
+    requirements.require(found, [_AREA])
+    if request.strict:
+        requirements.fail_warnings(found)
+    origin = request.spec.origin if request.spec else None
+    return NodeReport(node.name, "node", known, found, [_AREA], origin)

@@ -1,0 +1,72 @@
+"""Turns gather.sh's output into findings."""
+
+from hwcheck import TYPE_CHECKING
+from hwcheck.checks import causes as general
+from hwcheck.checks.outcome import Concluded, unknown
+from hwcheck.checks.perfctr import causes, checks, perfex, transcript
+from hwcheck.checks.perfctr.judge import Judge
+from hwcheck.packing import resource
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from hwcheck.checks.context import Check, Context
+    from hwcheck.checks.outcome import Outcome
+    from hwcheck.model import Finding
+
+_SECONDS = 50
+
+
+def script() -> bytes:
+    return resource("checks/perfctr/gather.sh")
+
+
+def findings(
+    context: "Context", sections: "dict[str, transcript.Section] | None" = None
+) -> "Iterator[Finding]":
+    """Gathers on the node, unless the `sections` have been gathered already."""
+    judges = []
+
+    def driver() -> "Outcome":
+        judges.append(Judge(sections or _gather(context)))
+        return judges[0].driver()
+
+    found = context.attempt(checks.DRIVER, driver)
+    yield found
+    if found.works:
+        yield from _above_the_driver(context, judges[0])
+
+
+def _gather(context: "Context") -> "dict[str, transcript.Section]":
+    table = context.table
+    sets = [[event] for event in table.get("events", [])] + list(table.get("sets", {}).values())
+    words = [" ".join(events) for events in sets if perfex.are_specifiers(events)]
+    argv = ["/bin/sh", "-s", "--", *(["--passive"] if context.plan.passive else words)]
+    ran = context.node.run(argv, stdin=script(), seconds=_SECONDS)
+    try:
+        return transcript.parse(ran.stdout)
+    except ValueError:
+        cause = general.TIMEOUT if ran.timed_out else causes.NOT_GATHERED
+        raise Concluded(unknown(cause, f"the script that runs perfex {ran.ending}")) from None
+
+
+def _above_the_driver(context: "Context", judge: Judge) -> "Iterator[Finding]":
+    yield context.attempt(checks.DEVICE, judge.device)
+    yield context.attempt(checks.ACCESS, judge.access)
+    yield context.attempt(checks.PERFEX, judge.installed)
+    yield context.attempt(checks.ABI, judge.abi)
+    yield context.attempt(checks.CPU, judge.cpu)
+    yield context.attempt(checks.COUNT, judge.count)
+    if context.table.get("interrupts"):
+        yield context.attempt(checks.INTERRUPTS, judge.interrupts, optional=False)
+    else:
+        yield context.attempt(checks.INTERRUPTS, lambda: judge.interrupts().as_warning())
+    yield context.attempt(checks.LIST, judge.event_list)
+
+    def together(check: "Check", label: str, events: "list[str]") -> "Finding":
+        return context.attempt(check, lambda: judge.together(events), label)
+
+    for event in dict.fromkeys(context.table.get("events", [])):
+        yield together(checks.EVENT, event, [event])
+    for label, events in context.table.get("sets", {}).items():
+        yield together(checks.SET, label, events)
