@@ -9,6 +9,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+from ansible import constants  # type: ignore[import-untyped]
 from ansible.errors import AnsibleActionFail  # type: ignore[import-untyped]
 from ansible.plugins.action import ActionBase  # type: ignore[import-untyped]
 
@@ -32,6 +33,17 @@ def read_config(path: str) -> dict[str, str]:
     data = Path(path).read_bytes()
     utf16 = data[:2] in (b"\xff\xfe", b"\xfe\xff")
     return parse_config(data.decode("utf-16" if utf16 else "utf-8-sig", "replace"), path)
+
+
+def read_patch(path: str) -> bytes:
+    """Without what an editor adds. Carriage returns that only some lines have are the source's."""
+    data = Path(path).read_bytes()
+    if data[:2] in (b"\xff\xfe", b"\xfe\xff"):
+        data = data.decode("utf-16", "replace").encode()
+    data = data.removeprefix(b"\xef\xbb\xbf")
+    if data.count(b"\n") == data.count(b"\r\n"):
+        data = data.replace(b"\r\n", b"\n")
+    return data if data.endswith(b"\n") else data + b"\n"
 
 
 def parse_config(text: str, origin: str) -> dict[str, str]:
@@ -69,6 +81,16 @@ def render(options: dict[str, str]) -> str:
     )
 
 
+def keep(data: bytes, name: str) -> str:
+    """Writes a file into the folder that Ansible makes for the run, and removes afterwards."""
+    path = Path(constants.DEFAULT_LOCAL_TMP, name)
+    if not path.exists():
+        mine = path.with_suffix(f".{os.getpid()}")
+        mine.write_bytes(data)
+        mine.rename(path)
+    return str(path)
+
+
 class ActionModule(ActionBase):  # type: ignore[misc]
     _requires_connection = False
 
@@ -82,13 +104,12 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         target = args["config"] if MAKE_TARGET.fullmatch(args["config"]) else ""
         if not target and args["config"] != "node":
             texts["base.config"] = render(read_config(self._find(args["config"])))
-        patches = {
-            f"patch-{number:04}-{re.sub(r'[^A-Za-z0-9.]', '-', os.path.basename(name))}": (
-                self._find(name)
-            )
-            for number, name in enumerate(args["patches"], 1)
-        }
-        digests = [hashlib.sha256(Path(path).read_bytes()).hexdigest() for path in patches.values()]
+        patches, digests = {}, []
+        for number, name in enumerate(args["patches"], 1):
+            data = read_patch(self._find(name))
+            digests.append(hashlib.sha256(data).hexdigest())
+            label = re.sub(r"[^A-Za-z0-9.]", "-", os.path.basename(name))
+            patches[f"patch-{number:04}-{label}"] = keep(data, digests[-1])
         inputs = [KEY_FORMAT, target, texts, digests, args["other"]]
         key = hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()[:12]
         archive = os.path.join(args["cache"], f"kernel-{key}.tar.gz")

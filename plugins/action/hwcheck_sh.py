@@ -45,6 +45,7 @@ have() { command -v "$1" >/dev/null 2>&1; }
 """
 REPORT = re.compile(r"\n@hwcheck (\w+)=(.*)\n")
 PROGRESS_EVERY = 30
+BOOT_ID = "/proc/sys/kernel/random/boot_id"
 
 
 class ActionModule(ActionBase):  # type: ignore[misc]
@@ -127,7 +128,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             with contextlib.suppress(AnsibleConnectionFailure):
                 # A connection that was kept open would hang on a node that has gone.
                 self._connection.reset()
-                done = self._low_level_execute_command("cat /proc/sys/kernel/random/boot_id")
+                done = self._low_level_execute_command(f"cat {BOOT_ID}", sudoable=False)
                 if done["rc"] == 0 and done["stdout"].strip() and old_id not in done["stdout"]:
                     return
         raise AnsibleActionFail(

@@ -95,6 +95,17 @@ def source_rpm(folder, release="67.0.4.EL.cern", **options):
     return next(folder.glob("*.src.rpm"))
 
 
+def suse_package(folder):
+    """A binary RPM with the tree under /usr/src, as SUSE's kernel-source is."""
+    need_programs("rpmbuild")
+    top = tree(folder, extra="")
+    head = SPEC.format(release="1").partition("%prep")[0].replace("Source0: linux.tar.gz\n", "")
+    install = f"mkdir -p %{{buildroot}}/usr/src; cp -R {top} %{{buildroot}}/usr/src"
+    (folder / "kernel.spec").write_text(f"{head}%install\n{install}\n%files\n/usr/src/linux\n")
+    run_step(["rpmbuild", f"--define=_topdir {folder}", "-bb", folder / "kernel.spec"])
+    return next(folder.glob("RPMS/*/*.rpm"))
+
+
 def asking_for(source):
     """The variables that ask for a kernel from this source."""
     return {

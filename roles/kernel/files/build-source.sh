@@ -31,9 +31,9 @@ unpack_package() {
 makefile_variable() { sed -n "s/^$1 *= *//p" Makefile | head -n 1; }
 
 enter_tree() {
-    # Red Hat's source RPMs also leave an unpatched "vanilla" tree, and Xen's.
-    tree=$(find "$WORK" -maxdepth 6 -name Makefile ! -path "$WORK/*/vanilla*" \
-        -exec grep -l '^PATCHLEVEL *=' {} + | head -n 1)
+    # Red Hat's source RPMs also leave an unpatched "vanilla" tree.
+    tree=$(find "$WORK" -maxdepth 6 -name Makefile ! -path "$WORK/*/vanilla*" -print0 |
+        xargs -0 -r grep -l '^PATCHLEVEL *=' | head -n 1)
     [ -n "$tree" ] || die "The source holds no Linux tree."
     cd "$(dirname "$tree")" || exit
     [ -n "$VERSION" ] || VERSION=$(makefile_variable VERSION).$(makefile_variable PATCHLEVEL).$(

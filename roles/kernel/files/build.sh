@@ -25,10 +25,6 @@ $(grep -B1 -E '^Hunk.*FAILED|find file|^patch: ' "$WORK/dry-run" | head -n 10)"
 apply_patches() {
     for file in "$IN"/patch-*; do
         [ -f "$file" ] || continue
-        # A patch that was saved with CRLF fits no line of the source.
-        if ! grep -qv "$(printf '\r')\$" "$file"; then
-            tr -d '\r' <"$file" >"$file.lf" && mv "$file.lf" "$file"
-        fi
         try_patch "$file" "${file#"$IN"/patch-????-}"
         patch -p1 -N -f -s <"$file"
     done

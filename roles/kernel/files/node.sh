@@ -52,7 +52,8 @@ stock_config() {
 
 # Replaces a file with standard input, so that a power cut leaves the old or the new.
 replace() {
-    target=$(readlink -f "$1")
+    target=$1
+    [ ! -h "$1" ] || target=$(readlink -f "$1")
     [ ! -f "$target" ] || cp -p "$target" "$target.hwcheck"
     cat >"$target.hwcheck"
     sync

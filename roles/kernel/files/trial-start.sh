@@ -20,8 +20,8 @@ esac
 [ ${#arguments} -le $limit ] || die "The kernel's arguments are longer than $limit characters."
 
 cat /proc/sys/kernel/panic >"$STATE/panic"
+# First, so that the trial cannot boot without it.
 install_timer "$TRIAL_TIMEOUT"
-# In this order the trial is never the default, not even for a moment.
 "${LOADER}_write" "$release" "$arguments"
 "${LOADER}_arm"
 sync

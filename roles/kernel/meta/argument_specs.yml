@@ -1,7 +1,7 @@
 argument_specs:
   main:
     short_description: Build, install and safely boot a patched kernel
-    options:
+    options: &options
       hwcheck_kernel_enabled:
         description: Nothing is done without it.
         type: bool
@@ -90,3 +90,6 @@ argument_specs:
         description: Seconds that one reboot may take.
         type: int
         default: 900
+  prepare:
+    short_description: Build the kernel, and change nothing on the nodes
+    options: *options

@@ -1,9 +1,15 @@
 # Leaves the built kernel on the controller, and changes nothing on the nodes.
-- name: Check the kernel's variables
+- name: Check that the kernel's source is named
   ansible.builtin.assert:
     that:
       - hwcheck_kernel_source | length > 0
       - hwcheck_kernel_source_sha256 is match('[0-9a-fA-F]{64}$')
+    fail_msg: Set hwcheck_kernel_source, and hwcheck_kernel_source_sha256 to its 64 digits.
+    quiet: true
+
+- name: Check the kernel's variables
+  ansible.builtin.assert:
+    that:
       - hwcheck_kernel_build_dir is match('/[^\\s]+$')
       - hwcheck_kernel_arguments | select('search', '[\\n\\r]') | list | length == 0
       - hwcheck_kernel_batch | int >= 1

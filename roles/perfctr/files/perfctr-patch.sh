@@ -47,7 +47,7 @@ extend_tree() {
     echo "perfctr's patch $chosen, for Linux $VERSION"
     # update-kernel exits 0 whatever becomes of the patch, and an ARCH of ours would mislead it.
     try_patch "$PERFCTR/patches/patch-kernel-$chosen" "$chosen"
-    find . -name '*.rej' -exec rm {} +
+    find . -name '*.rej' -exec rm {} ';'
     (unset ARCH && sh "$PERFCTR/update-kernel" -p "$chosen")
     [ -z "$(find . -name '*.rej')" ] || die "update-kernel left rejected hunks."
     if [ ! -f drivers/perfctr/Kconfig ] || [ ! -f include/linux/perfctr.h ]; then

@@ -1,23 +1,13 @@
-- name: Check perfctr's variables
+- name: Begin
+  ansible.builtin.import_tasks: begin.yml
+
+- name: Check that perfctr's source is named
   ansible.builtin.assert:
     that:
       - hwcheck_perfctr_source | length > 0
       - hwcheck_perfctr_source_sha256 is match('[0-9a-fA-F]{64}$')
-      - hwcheck_perfctr_patch is match('[\\w.-]*$')
-      - hwcheck_perfctr_prefix is match('/[\\w./+-]*$')
-      - hwcheck_perfctr_libdir is match('(/[\\w./+-]*)?$')
-      - hwcheck_perfctr_group is match('[A-Za-z_][\\w.-]*$')
-      - hwcheck_perfctr_users | reject('match', '[A-Za-z_][\\w.@-]*$') | list | length == 0
-      - hwcheck_perfctr_verify_user is match('([A-Za-z_][\\w.@-]*)?$')
-      - hwcheck_perfctr_sets.values() | map('type_debug') | reject('search', '[lL]ist|Sequence') | list | length == 0
-      - hwcheck_perfctr_sets.values() | flatten | reject('string') | list | length == 0
-      - hwcheck_perfctr_sets.values() | flatten | reject('match', '[\\w/@]+$') | list | length == 0
+    fail_msg: Set hwcheck_perfctr_source, and hwcheck_perfctr_source_sha256 to its 64 digits.
     quiet: true
-
-# While the role kernel runs, role_path is that role's.
-- name: Note where this role is
-  ansible.builtin.set_fact:
-    _hwcheck_perfctr_role: "{{ role_path }}"
 
 - name: Check perfctr's source
   hwcheck_archive:

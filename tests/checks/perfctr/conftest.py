@@ -1,27 +1,21 @@
-import json
 import os
 import subprocess
-import sys
 
 import pytest
 
 from tests.lab import perfex
-from tests.lab.cache import CHECKOUT
+from tests.support import CHECKOUT, Checked, hwcheck
 
 GATHER = CHECKOUT / "hwcheck/checks/perfctr/gather.sh"
 
 
-class Verdict:
-    def __init__(self, done):
-        assert done.stdout, done.stderr
-        self.code = done.returncode
-        (self.node,) = json.loads(done.stdout)["nodes"]
-        self.checks = {(c["id"][8:] + " " + c.get("subject", "")).strip(): c for c in self.required}
-        self.causes = {check["cause"] for check in self.required if "cause" in check}
+class Verdict(Checked):
+    """With the checks by their names within the area."""
 
-    @property
-    def required(self):
-        return [check for check in self.node["checks"] if check["required"]]
+    def __init__(self, done):
+        super().__init__(done)
+        self.code, self.causes = done.returncode, self.required_causes
+        self.checks = {label.removeprefix("perfctr."): c for label, c in self.checks.items()}
 
 
 @pytest.fixture
@@ -38,20 +32,11 @@ def gather():
 
 
 @pytest.fixture
-def hwcheck():
-    def hwcheck(*words, prefix=()):
-        command = [*prefix, sys.executable, "-m", "hwcheck", "--format=json", *words]
-        return subprocess.run(command, cwd=CHECKOUT, capture_output=True, text=True)
-
-    return hwcheck
-
-
-@pytest.fixture
-def judge(hwcheck, tmp_path):
+def judge(tmp_path):
     def judge(output, spec="", *options):
         (tmp_path / "output").write_bytes(output if isinstance(output, bytes) else output.encode())
         (tmp_path / "spec").write_text(f"[perfctr]\n{spec}")
         files = [f"--perfctr-output={tmp_path}/output", f"--spec={tmp_path}/spec"]
-        return Verdict(hwcheck(*files, *options))
+        return Verdict(hwcheck("--format=json", *files, *options))
 
     return judge

@@ -6,9 +6,11 @@ import shutil
 import subprocess
 
 import pytest
+import yaml
 
 from tests.lab import perfex
 from tests.lab.cache import need_programs
+from tests.support import CHECKOUT, hwcheck
 
 pytestmark = pytest.mark.rig
 GENERIC, PENTIUM_4, CORE_2 = 0, 16, 18
@@ -97,6 +99,13 @@ def test_sets(gather, judge):
     assert "mean K8_MEM_BYPASS_SAT?" in verdict.checks["event K8_MEM_BYPAS_SAT"]["summary"]
 
 
+def test_the_sets_of_the_example_inventory_fit_an_opteron(gather, judge):
+    inventory = yaml.safe_load((CHECKOUT / "inventory/cms-perfctr.yml").read_text())
+    sets = inventory["all"]["hosts"]["cmsperf01"]["hwcheck_perfctr_sets"]
+    spec = "".join(f"sets.{name} = {events}\n" for name, events in sets.items())
+    assert judge(gather(*map(" ".join, sets.values())), spec).code == 0
+
+
 def test_a_set_can_be_too_tight_without_being_too_large(gather, judge):
     # perfex's tables that tie events to counters are built only on 32-bit x86 and PowerPC.
     table = "| ANY:0x01:0xF:0x0\n| A:0x05:0x1:0x0\n| B:0x06:0x1:0x0\n"
@@ -120,7 +129,7 @@ def test_output_reads_the_same_however_it_was_saved(gather, judge, encoding):
     assert judge(saved).node == judge(gather()).node
 
 
-def test_what_is_not_one_whole_output_is_refused(gather, hwcheck, tmp_path):
+def test_what_is_not_one_whole_output_is_refused(gather, tmp_path):
     whole = gather()
     for text, reason in [
         ("", "not the output"),

@@ -17,6 +17,7 @@ from hwcheck.node import LiveNode
 from tests.checks.perfctr.conftest import GATHER, Verdict
 from tests.lab import perfex
 from tests.lab.old_node import old_node
+from tests.lab.pythons import python
 
 
 def test_a_modern_kernel_is_answered_without_a_process(monkeypatch):
@@ -65,13 +66,12 @@ def test_real_device_errors(node, judge, listed, mode, error, cause):
 
 
 @pytest.mark.rig
-def test_the_packed_checker_gathers_and_judges_on_the_node(node, tmp_path):
+def test_the_packed_checker_gathers_and_judges_on_the_node(node, packed):
     (node / "stand-in/misc").write_text("182 perfctr\n")
     (node / "etc/ld.so.preload").write_text("/usr/bin/driver.so\n")
     (node / "spec").write_text('[perfctr]\nsets = { A = ["0x4100C0", "0x410076"] }\n')
-    subprocess.run(["python", "-m", "hwcheck", "pack", "-o", tmp_path / "packed"], check=True)
-    shutil.copy(tmp_path / "packed", node / "packed")
-    command = [*enter(node), "/packed", "--spec=/spec", "--format=json"]
+    shutil.copy(packed, node / "packed")
+    command = [*enter(node), python("3.6"), "/packed", "--spec=/spec", "--format=json"]
     verdict = Verdict(subprocess.run(command, capture_output=True, text=True))
     assert verdict.code == 0
     assert verdict.checks["count"]["status"] == verdict.checks["set A"]["status"] == "pass"

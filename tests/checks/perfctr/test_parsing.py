@@ -6,9 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hwcheck.checks.perfctr import fit, perfex, presence, transcript
-from tests.lab.cache import CHECKOUT
+from tests.support import captures
 
-CAPTURES = CHECKOUT.parent / "shared/captures/perfex"
 MASKS = st.lists(st.integers(0, 31), max_size=6)
 
 
@@ -78,10 +77,9 @@ def test_the_powerpc_form_of_a_count():
     assert perfex.counts("tsc\t\t\t  9\nevent 0x00000002\t   1234\nmmcr0 0x40000000") == [1234]
 
 
-@pytest.mark.skipif(not CAPTURES.exists(), reason="no captures of other people's machines")
 def test_output_of_real_machines():
-    info = perfex.Info((CAPTURES / "perfex-i-pentium-m.txt").read_text())
+    info = perfex.Info((captures("perfex") / "perfex-i-pentium-m.txt").read_text())
     assert (info.driver, info.abi, info.cpu) == ("2.7.3", "0x06000500", "Intel Pentium M")
     assert (info.features, info.counters) == (["rdpmc", "rdtsc"], 2)
-    table = perfex.event_table((CAPTURES / "perfex-L-k8.excerpt.txt").read_text())
+    table = perfex.event_table((captures("perfex") / "perfex-L-k8.excerpt.txt").read_text())
     assert len(table) == 8 and table["K8_MEM_BYPASS_SAT"] == 0xF

@@ -5,7 +5,13 @@ from ansible.errors import AnsibleActionFail
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.action.hwcheck_kernel_inputs import from_variables, parse_config, read_config, render
+from plugins.action.hwcheck_kernel_inputs import (
+    from_variables,
+    parse_config,
+    read_config,
+    read_patch,
+    render,
+)
 
 CLEAN = '# Für uns\nCONFIG_A=y\n\n# CONFIG_B is not set\nCONFIG_C="a = #1"\nCONFIG_D=0x10\n'
 OPTIONS = {"CONFIG_A": "y", "CONFIG_B": "n", "CONFIG_C": '"a = #1"', "CONFIG_D": "0x10"}
@@ -22,6 +28,18 @@ def test_a_fragment_reads_the_same_however_it_was_saved(tmp_path, encoding, newl
 def test_a_line_that_kconfig_would_pass_over_is_refused(line):
     with pytest.raises(AnsibleActionFail, match="fragment, line 2"):
         parse_config(f"CONFIG_B=m\n{line}\n", "fragment")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_a_patch_reads_the_same_however_it_was_saved(tmp_path, encoding, newline):
+    (tmp_path / "p").write_bytes(f"--- a/f{newline}+++ b/f{newline}+Jörg".encode(encoding))
+    assert read_patch(tmp_path / "p") == "--- a/f\n+++ b/f\n+Jörg\n".encode()
+
+
+def test_a_patch_keeps_the_bytes_of_the_source(tmp_path):
+    (tmp_path / "p").write_bytes(b"--- a/f\n-J\xf6rg\r\n")
+    assert read_patch(tmp_path / "p") == b"--- a/f\n-J\xf6rg\r\n"
 
 
 def test_options_are_taken_as_yaml_gives_them():

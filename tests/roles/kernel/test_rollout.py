@@ -128,3 +128,37 @@ def test_an_option_that_did_not_take_stops_the_build(nodes, run):
 def test_a_source_with_another_checksum_is_not_sent(nodes, run):
     result = run(SETUP, nodes(1), hwcheck_kernel_source_sha256="0" * 64)
     assert not result.ok and result.says("has the SHA-256") and result.changed() == 0, result
+
+
+PATCH = "--- a/init/Kconfig\n+++ b/init/Kconfig\n@@ -3 +3,2 @@\n config EXTRA\n+config PATCHED\n"
+
+
+def test_a_given_config_and_a_patch_as_windows_saves_them(nodes, run, tmp_path):
+    (tmp_path / "a b.patch").write_text(PATCH, "utf-8-sig", newline="\r\n")
+    (tmp_path / "given").write_text("CONFIG_EXTRA=m\n", "utf-8-sig", newline="\r\n")
+    (tmp_path / "suse").mkdir()
+    (node,) = nodes(1)
+    result = run(
+        SETUP,
+        [node],
+        **old_kernel.asking_for(old_kernel.suse_package(tmp_path / "suse")),
+        hwcheck_kernel_patches=[tmp_path / "a b.patch"],
+        hwcheck_kernel_config=tmp_path / "given",
+        hwcheck_kernel_options={"PATCHED": "y"},
+    )
+    assert result.ok, result
+    (config,) = node.root.glob("boot/config-2.6.9-hwcheck.*")
+    assert config.read_text() == "CONFIG_EXTRA=m\nCONFIG_PATCHED=y\n"
+
+
+def test_a_trial_that_was_cut_short_is_finished_by_the_next_play(nodes, run):
+    (node,) = fleet = nodes(1)
+    # Every later step refuses this record, so the node is left as a killed play leaves it.
+    cut_off = "mv /var/lib/hwcheck-kernel/format /format; echo 2 >/var/lib/hwcheck-kernel/format"
+    first = run(SETUP, fleet, hwcheck_kernel_reboot_ok=True, hwcheck_kernel_verify_command=cut_off)
+    assert not first.ok and first.says("a later release of hwcheck"), first
+    assert (node / "etc/hwcheck-kernel-trial").exists()
+    (node / "format").replace(node / "var/lib/hwcheck-kernel/format")
+    second = run(SETUP, fleet, hwcheck_kernel_reboot_ok=True)
+    assert second.ok and len(node.boots) == 1, second
+    assert "-hwcheck." in node.release and not (node / "etc/hwcheck-kernel-trial").exists()

@@ -76,6 +76,10 @@ def test_setup_and_undo(node, run):
     again = run("playbooks/perfctr.yml")
     assert again.ok and again.changed() == 0, again
 
+    assert run("playbooks/verify_perfctr.yml").says("READY node as alice")
+    wrong = run("playbooks/verify_perfctr.yml", hwcheck_perfctr_sets={"A": ["K8_NO_SUCH"]})
+    assert not wrong.ok and wrong.says("event-unknown"), wrong
+
     node.run("chown root:root /dev/perfctr; systemctl daemon-reload")
     assert "hwcheck-perfctr" in node.run("systemctl list-dependencies multi-user.target").stdout
     node.run("systemctl start hwcheck-perfctr")
