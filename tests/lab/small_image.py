@@ -87,7 +87,9 @@ def byte_compile(tree, arch):
     python = [Path("/usr/bin", name)]
     if not python[0].exists():
         need_programs(EMULATORS[arch])
-        python = [EMULATORS[arch], "-L", tree, tree / "usr/bin" / name]
+        # The loader's usual path is an absolute link on POWER, which leads out of the tree.
+        (loader,) = tree.glob("lib/*-linux-gnu/ld*.so.?")
+        python = [EMULATORS[arch], "-L", tree, loader, tree / "usr/bin" / name]
     library = f"usr/lib/{name}"
     # The one file left out is a link into /etc.
     options = ["-q", "-f", "-x", "sitecustomize", "--invalidation-mode", "timestamp"]

@@ -68,3 +68,10 @@ def test_a_guest_that_dies_says_why():
     guest = SmallGuest("arm64", cpu="no-such-cpu")
     with pytest.raises(GuestError, match=r"(?s)stopped while booting.*no-such-cpu"), guest:
         pass
+
+
+def test_a_guest_can_lack_its_pmu_and_take_kernel_arguments():
+    argument = "sysctl.kernel.perf_event_paranoid=1"
+    with SmallGuest("arm64", cpus=1, cpu="cortex-a57,pmu=off", kernel_args=argument) as guest:
+        assert guest.run("nproc; cat /proc/sys/kernel/perf_event_paranoid").stdout == "1\n1\n"
+        assert "armv8" not in guest.run("ls /sys/bus/event_source/devices", check=True).stdout
