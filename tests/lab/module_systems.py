@@ -1,0 +1,40 @@
+"""Debian's Lmod and Environment Modules, unpacked and moved so that no login shell sees them."""
+
+import os
+import re
+
+from tests.lab.cache import cached, need_programs
+from tests.lab.debian import run_step
+
+_OWN_PATHS = re.compile(
+    rb"/(?:usr/share/(?:lmod|modules)\b|etc/(?:lmod|environment-modules)\b"
+    rb"|usr/lib/[\w-]+/modulecmd\.tcl)"
+)
+
+
+def lmod():
+    """The folder of Lmod's scripts for each shell, such as `bash` and `csh`."""
+    need_programs("lua5.3", "tclsh")
+    return _unpacked("lmod") / "usr/share/lmod/lmod/init"
+
+
+def environment_modules():
+    """The same folder of Environment Modules."""
+    need_programs("tclsh8.6")
+    return _unpacked("environment-modules") / "usr/share/modules/init"
+
+
+def _unpacked(package):
+    need_programs("apt-get", "dpkg-deb")
+
+    def build(folder):
+        run_step(["apt-get", "download", package], cwd=folder)
+        (archive,) = folder.glob("*.deb")
+        run_step(["dpkg-deb", "--extract", archive, folder])
+        archive.unlink()
+        for path in folder.rglob("*"):
+            if path.is_file() and not path.is_symlink() and b"\0" not in path.read_bytes():
+                moved = _OWN_PATHS.sub(lambda own: os.fsencode(folder) + own[0], path.read_bytes())
+                path.write_bytes(moved)
+
+    return cached(package, _OWN_PATHS.pattern, build)
