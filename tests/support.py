@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import jsonschema
@@ -114,3 +115,15 @@ def checked_in(guest, spec, options="", user="alice", prefix=""):
     guest.put("/tmp/spec.toml", spec)
     command = f"{prefix} /hwcheck --spec /tmp/spec.toml --format json {options}"
     return Checked(guest.run(command, user=user))
+
+
+def is_running(pid):
+    """Whether the process is still there, after a killed one has had time to go."""
+    for _ in range(100):
+        try:
+            if Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] == "Z":
+                return False
+        except OSError:
+            return False
+        time.sleep(0.05)
+    return True

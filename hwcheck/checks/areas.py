@@ -4,6 +4,7 @@ import sys
 
 from hwcheck import TYPE_CHECKING
 from hwcheck.checks.context import CHECKS
+from hwcheck.checks.context import run_id as run_id
 from hwcheck.checks.outcome import CAUSES
 
 if TYPE_CHECKING:
@@ -75,11 +76,6 @@ def all_checks() -> "dict[str, Check]":
 def all_causes() -> "dict[str, Cause]":
     with_needed(NAMES)
     return CAUSES
-
-
-def run_id(area: str) -> str:
-    """The id of the finding which says that an area as a whole hung, crashed or was blocked."""
-    return f"{area}.run"
 
 
 def check_ids() -> "Collection[str]":

@@ -114,7 +114,7 @@ class Context:
         optional: "bool | None" = None,
     ) -> Finding:
         """Calls `judge`, unless something that the check needs, or `after`, does not work."""
-        needs = [(need.id, None) for need in check.needs] + [finding.key for finding in after]
+        needs = [self._key_of(need) for need in check.needs] + [finding.key for finding in after]
         finding = self._obstacle(check, needs) or self._judged(check, judge)
         finding.subject = subject
         finding.needs = list(needs)
@@ -123,6 +123,11 @@ class Context:
         self._found[finding.key] = finding
         self.node.log.clear()
         return finding
+
+    def _key_of(self, need: Check) -> "Key":
+        """If its area hung or crashed before reaching it, that is what stands in the way."""
+        lost = (run_id(need.id.partition(".")[0]), None)
+        return lost if not self.found(need) and lost in self._found else (need.id, None)
 
     def _obstacle(self, check: Check, needs: "Sequence[Key]") -> "Finding | None":
         prerequisites = [self._found.get(key) or Finding(key[0], UNKNOWN, "") for key in needs]
@@ -164,6 +169,11 @@ class Context:
 
         from_home = re.sub(r"^~(?=/|$)", "${HOME}", text)
         return re.sub(r"\$(?:\$|([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\})", value, from_home)
+
+
+def run_id(area: str) -> str:
+    """The id of the finding which says that an area as a whole hung, crashed or was blocked."""
+    return f"{area}.run"
 
 
 def filed(check_id: str, outcome: Outcome) -> Finding:

@@ -2,7 +2,7 @@
 
 from hwcheck import TYPE_CHECKING
 from hwcheck.checks import causes
-from hwcheck.model import ABSENT, BLOCKED, FAIL, PASS, UNKNOWN, WARN
+from hwcheck.model import ABSENT, BLOCKED, DEFERRED, FAIL, PASS, UNKNOWN, WARN
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
@@ -68,7 +68,7 @@ def require_what_is_installed(findings: "Sequence[Finding]") -> "list[str]":
         if finding.status == ABSENT or missing.intersection(finding.needs):
             missing.add(finding.key)
     present = [f for f in findings if f.key not in missing and not f.optional]
-    if not any(finding.area in MEASURING_TOOLS for finding in present):
+    if not any(f.area in MEASURING_TOOLS and f.status != DEFERRED for f in present):
         present += [f for f in findings if f.area in MEASURING_TOOLS and not f.optional]
     required = _with_needs(findings, present)
     for finding in findings:

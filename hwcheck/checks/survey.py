@@ -10,7 +10,7 @@ from hwcheck.model import FAIL, UNKNOWN, Finding
 from hwcheck.node.isolation import Stream
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
+    from collections.abc import Iterator
     from typing import Any
 
     from hwcheck.checks.context import Plan
@@ -21,11 +21,11 @@ if TYPE_CHECKING:
 _AREA_DONE = None
 
 
-def survey(node: "Node", plan: "Plan", earlier: "Sequence[Finding]" = ()) -> "Iterator[Finding]":
+def survey(node: "Node", plan: "Plan") -> "Iterator[Finding]":
     """Yields each finding as it is made."""
     deadline = time.monotonic() + plan.seconds
     pending = areas.with_needed(plan.selected)
-    found = {finding.key: finding for finding in earlier}
+    found: "dict[Key, Finding]" = {}
 
     def share() -> float:
         """An area may take half of the time left, so that those after it still get theirs."""
@@ -46,7 +46,9 @@ def survey(node: "Node", plan: "Plan", earlier: "Sequence[Finding]" = ()) -> "It
         except OSError as error:
             outcome = outcome_of_error(error)
         if pending:
-            yield filed(areas.run_id(pending.pop(0)), outcome)
+            lost = filed(areas.run_id(pending.pop(0)), outcome)
+            found[lost.key] = lost
+            yield lost
 
 
 def check_area(
@@ -57,7 +59,9 @@ def check_area(
     try:
         yield from areas.load(name).check(Context(node, plan, name, found))
     except Exception as error:
-        yield filed(areas.run_id(name), outcome_of_error(error))
+        lost = filed(areas.run_id(name), outcome_of_error(error))
+        found[lost.key] = lost
+        yield lost
 
 
 def not_run(area: str, obstacle: Finding) -> Finding:

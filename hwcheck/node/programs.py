@@ -54,8 +54,12 @@ def run(
         def start() -> None:
             for number, end in enumerate((child_in, child_out, child_err)):
                 os.dup2(end, number)
-            if cwd:
-                os.chdir(cwd)
+            try:
+                if cwd:
+                    os.chdir(cwd)
+            except OSError as error:
+                os.write(2, os.fsencode(f"{cwd}: {error.strerror}\n"))
+                os._exit(126)
             execute(argv, env)
 
         captured = {out: bytearray(), err: bytearray()}

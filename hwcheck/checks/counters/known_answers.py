@@ -153,7 +153,8 @@ def fault_in(trial: "Trial", answers: "Sequence[Answer]") -> "Fault | None":
         return Fault(ZERO, trial, "never started")
     if not trial.running_ns:
         return Fault(BUSY, trial, "never got a counter")
-    if trial.running_ns < trial.enabled_ns:
+    # The kernel stamps the two times apart, so they may differ by a hair.
+    if trial.running_ns < trial.enabled_ns * (1 - TOLERANCE):
         share = 100 * trial.running_ns // trial.enabled_ns
         return Fault(BUSY, trial, f"had a counter for only {share}% of the time")
     for position, answer in enumerate(answers):

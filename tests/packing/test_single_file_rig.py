@@ -1,0 +1,106 @@
+"""The single file, and a bare clone, on real Pythons and in broken surroundings."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.lab.pythons import python
+from tests.support import CHECKOUT, Checked, checked, hwcheck
+
+pytestmark = pytest.mark.rig
+SPEC = '[job]\nsetup = ["true"]\n[counters]\nevents = ["task-clock"]'
+STRAYS = ("inspect", "json", "ctypes", "struct", "zlib", "select", "re", "tomli", "tomllib")
+
+
+@pytest.fixture(params=["3.6", "3.13"])
+def interpreter(request):
+    return python(request.param)
+
+
+@pytest.fixture
+def littered(tmp_path, packed):
+    """A folder that holds the single file, and files that hide standard modules."""
+    for name in STRAYS:
+        (tmp_path / f"{name}.py").write_text("raise SystemExit('a stray file ran')")
+    return shutil.copy(packed, tmp_path / "checker").parent
+
+
+def counts(report):
+    return report["counters.event task-clock"]["status"] == "pass"
+
+
+def test_beside_stray_modules(interpreter, littered):
+    options = {"cwd": littered, "env": {"PYTHONPATH": str(littered)}}
+    assert counts(checked(littered, SPEC, command=[interpreter, "checker"], **options))
+
+
+def test_run_directly_with_a_wrong_pythonhome(interpreter, littered):
+    (littered / "bin").mkdir()
+    (littered / "bin/python3").symlink_to(interpreter)
+    env = {"PYTHONHOME": "/no/such", "PATH": f"{littered}/bin:{os.defpath}", "LC_ALL": "C"}
+    assert hwcheck("-c", "pass", command=[interpreter], env=env).returncode
+    assert counts(checked(littered, SPEC, command=["./checker"], cwd=littered, env=env))
+
+
+def test_from_standard_input(interpreter, littered, packed):
+    command = [interpreter, "-I", "-"]
+    assert counts(checked(littered, SPEC, command=command, cwd=littered, input=packed.read_text()))
+
+
+def test_a_bare_clone_needs_nothing_installed(interpreter):
+    command = [interpreter, "-S", "-m", "hwcheck"]
+    report = Checked(hwcheck("--node", "--format=json", command=command, cwd=CHECKOUT))
+    assert report["counters.kernel"]["status"] == "pass"
+    assert not [label for label in report.checks if report.result(label)[1] == "internal-error"]
+
+
+def test_a_bare_clone_with_no_parser_points_to_pack(tmp_path):
+    (tmp_path / "spec.toml").write_text(SPEC)
+    command = [python("3.6"), "-S", "-m", "hwcheck"]
+    result = hwcheck("--spec", tmp_path / "spec.toml", command=command)
+    assert (result.returncode, "hwcheck pack" in result.stderr) == (2, True)
+
+
+def test_what_3_6_packs_runs_on_another_python(tmp_path, packed):
+    old = [python("3.6"), "-m", "hwcheck"]
+    assert hwcheck("pack", "-o", tmp_path / "old", command=old).returncode == 0
+    assert counts(checked(tmp_path, SPEC, command=[sys.executable, tmp_path / "old"]))
+
+
+def test_packing_gives_the_same_bytes_each_time_also_from_the_file_itself(tmp_path, packed):
+    for number, command in enumerate(([sys.executable, "-m", "hwcheck"], [packed])):
+        hwcheck("pack", "-o", tmp_path / str(number), command=command)
+        assert (tmp_path / str(number)).read_bytes() == packed.read_bytes()
+
+
+def test_packing_offline_warns_and_still_writes_a_checker(tmp_path):
+    env = {"HWCHECK_CACHE": str(tmp_path), "PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(tmp_path)}
+    result = hwcheck("pack", "-o", tmp_path / "offline", env=env)
+    assert (result.returncode, "only on Python 3.11 and later" in result.stderr) == (0, True)
+    assert counts(checked(tmp_path, SPEC, command=[python("3.13"), tmp_path / "offline"]))
+
+
+def test_a_check_of_counters_imports_nothing_slow(packed):
+    command = [sys.executable, "-X", "importtime", "-I", "-S", packed, "--only", "counters"]
+    lines = subprocess.run(command, capture_output=True, text=True).stderr.splitlines()
+    imported = {line.rpartition("|")[2].strip() for line in lines}
+    assert "ctypes" in imported
+    assert not imported & {"typing", "subprocess", "argparse", "re", "enum", "collections"}
+
+
+def test_the_wheel_packs_with_no_network(tmp_path):
+    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps"]
+    subprocess.run([*pip, "--target", tmp_path / "site", CHECKOUT], check=True)
+    env = {
+        "PYTHONPATH": str(tmp_path / "site"),
+        "HWCHECK_CACHE": str(tmp_path),
+        "PIP_NO_INDEX": "1",
+    }
+    result = hwcheck(
+        "pack", "-o", "checker", command=[tmp_path / "site/bin/hwcheck"], env=env, cwd=tmp_path
+    )
+    assert (result.returncode, result.stderr) == (0, "")
+    assert counts(checked(tmp_path, SPEC, command=[python("3.6"), tmp_path / "checker"]))
