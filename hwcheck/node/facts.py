@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from hwcheck.node import Node
 
 CPU_FOLDER = "/sys/devices/system/cpu"
+NUMA_FOLDER = "/sys/devices/system/node"
 
 
 def gather(node: "Node", user: "str | None") -> "dict[str, Any]":
@@ -19,7 +20,7 @@ def gather(node: "Node", user: "str | None") -> "dict[str, Any]":
         "microcode": first_cpu(node).get("microcode"),
         "cpus": len(online) if online else None,
         "sockets": len(sockets(node)) or None,
-        "numa_nodes": _numbered(node, "/sys/devices/system/node", "node") or None,
+        "numa_nodes": numa_nodes(node) or None,
         "user": user,
     }
 
@@ -43,21 +44,32 @@ def cpu_model(node: "Node") -> "str | None":
     return " ".join(model.split()) if model else None
 
 
+def x86_identity(node: "Node") -> "tuple[str, int, int]":
+    """The vendor, family and model; empty and 0 where there is none."""
+    first = first_cpu(node)
+    family, model = (first.get(field, "") for field in ("cpu family", "model"))
+    if not (family.isdecimal() and model.isdecimal()):
+        return "", 0, 0
+    return first.get("vendor_id", ""), int(family), int(model)
+
+
+def numa_nodes(node: "Node") -> "list[int]":
+    return _numbered(node, NUMA_FOLDER, "node")
+
+
 def online_cpus(node: "Node") -> "list[int]":
     online = node.read_cpus(f"{CPU_FOLDER}/online")
     if online:
         return online
     numbers = (block.get("processor", "") for block in cpuinfo(node))
-    return [int(number) for number in numbers if number.isdecimal()]
+    listed = [int(number) for number in numbers if number.isdecimal()]
+    return listed or _numbered(node, CPU_FOLDER, "cpu")
 
 
 def sockets(node: "Node") -> "dict[int, list[int]]":
     """The online CPUs of each socket, by the socket's id. Ids may be sparse."""
-    socket_of = {
-        cpu: node.read_int(f"{CPU_FOLDER}/cpu{cpu}/topology/physical_package_id")
-        for cpu in online_cpus(node)
-    }
-    if None in socket_of.values():
+    socket_of = _sockets_in_sysfs(node)
+    if socket_of is None:
         socket_of = {
             int(block["processor"]): int(block["physical id"])
             for block in cpuinfo(node)
@@ -65,9 +77,24 @@ def sockets(node: "Node") -> "dict[int, list[int]]":
         }
     found: "dict[int, list[int]]" = {}
     for cpu, socket in socket_of.items():
-        if socket is not None and socket >= 0:  # POWER partitions say -1
+        if socket >= 0:  # POWER partitions say -1
             found.setdefault(socket, []).append(cpu)
     return found
+
+
+def _sockets_in_sysfs(node: "Node") -> "dict[int, int] | None":
+    """Each online CPU's socket. One CPU answers for its siblings, which saves hundreds of reads."""
+    online = online_cpus(node)
+    socket_of: "dict[int, int]" = {}
+    for cpu in online:
+        if cpu not in socket_of:
+            folder = f"{CPU_FOLDER}/cpu{cpu}/topology"
+            socket = node.read_int(f"{folder}/physical_package_id")
+            if socket is None:
+                return None
+            siblings = node.read_cpus(f"{folder}/core_siblings_list") or []
+            socket_of.update(dict.fromkeys([cpu, *siblings], socket))
+    return {cpu: socket_of[cpu] for cpu in online}
 
 
 def _blocks(text: str) -> "list[dict[str, str]]":

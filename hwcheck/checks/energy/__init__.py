@@ -1,0 +1,116 @@
+"""The area `energy`: RAPL and other energy counters, by every route that the node has."""
+
+from hwcheck import TYPE_CHECKING
+from hwcheck.checks.context import Area, Check
+from hwcheck.checks.energy import access, domains
+from hwcheck.checks.energy.proof import Proof
+from hwcheck.model import WARN
+from hwcheck.node.energy import DOMAINS, ROUTES
+from hwcheck.spec.fields import ListOf, Number, OneOf, Table
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from hwcheck.checks.context import Context
+    from hwcheck.checks.outcome import Outcome
+    from hwcheck.model import Finding
+
+
+def _check(name: str, proves: str, *needs: Check) -> Check:
+    """Each is optional until the spec, or the default, asks for its subject."""
+    return Check(f"energy.{name}", proves, needs, optional=True, on_host=True)
+
+
+SOURCE = _check("source", "The node lists energy counters")
+SUM = _check("sum", "Which counters of a route may be added together", SOURCE)
+ACCESS = _check("access", "This user can read energy by some route", SOURCE)
+COVERAGE = _check("coverage", "A domain is listed, for every socket", SOURCE)
+DOMAIN = _check("domain", "A domain rises under load at a plausible power, on every socket", ACCESS)
+ROUTE = _check("route", "A route gives this user the spec's domains, or else its foremost", SOURCE)
+WRAP = _check("wrap", "How long until a counter wraps", ACCESS)
+UNPRIVILEGED = _check("unprivileged", "Others may read energy too (judged by root only)", ACCESS)
+
+
+def check(context: "Context") -> "Iterator[Finding]":
+    found = access.Routes(context.node)
+    source = context.attempt(SOURCE, lambda: access.judge_source(found))
+    yield source
+    if not (source.works or context.required):
+        return
+    for route in found.counters if source.works else ():
+        yield _sum(context, found, route)
+    yield context.attempt(ACCESS, lambda: access.judge_access(found))
+    proof = Proof(found, context.plan)
+    present = domains.present(found.counters) if source.works else []
+    wanted = context.table.get("domains") or [d for d in present if d != "other"][:1] or ["package"]
+    for domain in dict.fromkeys(wanted + present):
+        yield from _domain(context, found, proof, domain, domain in wanted)
+    asked = context.table.get("routes", [])
+    for route in dict.fromkeys(asked + found.readable):
+        yield _route(context, proof, route, route in asked)
+    yield _wrap(context, found, proof, wanted)
+    if context.node.uid == 0:
+        others = context.attempt(UNPRIVILEGED, lambda: access.judge_unprivileged(found))
+        others.optional = others.status != WARN
+        yield others
+
+
+def _sum(context: "Context", found: access.Routes, route: str) -> "Finding":
+    return context.attempt(SUM, lambda: domains.judge_sum(found.counters[route]), route)
+
+
+def _domain(
+    context: "Context", found: access.Routes, proof: Proof, domain: str, wanted: bool
+) -> "Iterator[Finding]":
+    def listed() -> "Outcome":
+        return _as_asked(
+            domains.judge_coverage(domain, found.counters, list(proof.sockets)), wanted
+        )
+
+    def measured() -> "Outcome":
+        return _as_asked(proof.judge_domain(domain), wanted)
+
+    coverage = context.attempt(COVERAGE, listed, domain)
+    yield coverage
+    if coverage.status != WARN:
+        yield context.attempt(DOMAIN, measured, domain, [coverage], optional=not wanted)
+
+
+def _route(context: "Context", proof: Proof, route: str, asked: bool) -> "Finding":
+    def judge() -> "Outcome":
+        wanted = context.table.get("domains", []) if asked else []
+        return _as_asked(proof.judge_route(route, wanted), asked)
+
+    return context.attempt(ROUTE, judge, route, optional=not asked)
+
+
+def _wrap(context: "Context", found: access.Routes, proof: Proof, wanted: "list[str]") -> "Finding":
+    interval = context.table.get("interval")
+    routes = context.table.get("routes") or found.readable
+    return context.attempt(
+        WRAP, lambda: proof.judge_wrap(routes, wanted, interval), optional=interval is None
+    )
+
+
+def _as_asked(outcome: "Outcome", asked: bool) -> "Outcome":
+    return outcome if asked else outcome.as_warning()
+
+
+AREA = Area(
+    check,
+    Table(
+        {
+            "domains": ListOf(
+                OneOf([domain for domain in DOMAINS if domain != "other"]),
+                "Each must rise under load, on every socket; by default the package",
+            ),
+            "routes": ListOf(
+                OneOf(ROUTES), "Each must give the domains; by default any one will do"
+            ),
+            "interval": Number(
+                "The most seconds between two readings by the job's own tool", 0.001
+            ),
+        },
+        "Energy counters: RAPL, hwmon and Cray's pm_counters",
+    ),
+)

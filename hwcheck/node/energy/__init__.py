@@ -1,0 +1,104 @@
+"""Energy counters: what each one measures, and which may be added together.
+
+`routes` finds them and `meter` totals them.
+"""
+
+from hwcheck import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from hwcheck.node.perf_event import Event
+
+POWERCAP, CRAY, HWMON, PERF, MSR = ROUTES = ("powercap", "cray", "hwmon", "perf", "msr")
+
+
+class Domain:
+    """`watts` is what one of them can plausibly draw; from 0 means that it may be powered off."""
+
+    def __init__(self, about: str, watts: "tuple[float, float]", per_socket: bool = False) -> None:
+        self.about = about
+        self.least_watts, self.most_watts = watts
+        self.per_socket = per_socket
+
+
+# Named as powercap names them, where it has them. The one most worth proving comes first.
+DOMAINS = {
+    "package": Domain("a whole processor", (0.1, 2000), per_socket=True),
+    "node": Domain("the whole node", (2, 30000)),
+    "psys": Domain("the platform, processors included", (0.1, 10000)),
+    "dram": Domain("a processor's memory", (0.01, 1000), per_socket=True),
+    "core": Domain("cores, inside the package", (0.001, 2000), per_socket=True),
+    "uncore": Domain("integrated graphics, inside the package", (0, 500), per_socket=True),
+    "accelerator": Domain("an accelerator card", (0, 3000)),
+    "other": Domain("a sensor that hwcheck cannot identify", (0, 30000)),
+}
+# Each is a sum without overlap. The first whose first domain is there is used.
+_SUMS = (("node",), ("package", "dram", "accelerator"), ("psys",))
+
+
+class Counter:
+    """One energy counter.
+
+    source       its file, or its event in perf's spelling
+    socket       the socket's id; None if it is not one socket's
+    part         tells apart several of a domain: a die, a core or a card
+    unit         joules for each count
+    span         the count at which it starts again from 0; None if it never does, or none is given
+    limit_watts  the most that the maker says it draws
+    """
+
+    def __init__(
+        self,
+        route: str,
+        source: str,
+        domain: str,
+        socket: "int | None" = None,
+        part: str = "",
+        unit: float = 1e-6,
+        span: "int | None" = None,
+        limit_watts: "float | None" = None,
+        cpu: int = 0,
+        event: "Event | None" = None,
+    ) -> None:
+        self.route = route
+        self.source = source
+        self.domain = domain
+        self.socket = socket
+        self.part = part
+        self.unit = unit
+        self.span = span
+        self.limit_watts = limit_watts
+        self.cpu = cpu
+        self.event = event
+
+    @property
+    def name(self) -> str:
+        """Such as `package-0`: the same for the same thing, by whichever route it is read."""
+        socket = "" if self.socket is None else str(self.socket)
+        return "-".join(filter(None, (self.domain, socket, self.part)))
+
+
+def distinct(counters: "Sequence[Counter]") -> "list[Counter]":
+    """The first counter of each name: one package can be listed by two drivers."""
+    by_name: "dict[str, Counter]" = {}
+    for counter in counters:
+        by_name.setdefault(counter.name, counter)
+    return list(by_name.values())
+
+
+def addable(counters: "Sequence[Counter]") -> "list[Counter]":
+    """Those of one route's counters whose sum counts no joule twice."""
+    present = {counter.domain for counter in counters}
+    domains = next((domains for domains in _SUMS if domains[0] in present), ())
+    return [counter for counter in distinct(counters) if counter.domain in domains]
+
+
+def sockets_without(
+    domain: str, counters: "Sequence[Counter]", sockets: "Sequence[int]"
+) -> "list[int]":
+    """The sockets for which none of these counters measures the domain."""
+    covered = {counter.socket for counter in counters if counter.domain == domain}
+    if None in covered or not DOMAINS[domain].per_socket:
+        return []
+    return sorted(set(sockets) - covered)

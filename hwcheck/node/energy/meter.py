@@ -1,0 +1,221 @@
+"""Totals energy over any length of time, across wraps.
+
+with best_meter(node) as meter:
+    while still_running(timeout=meter.interval):
+        meter.sample()
+    meter.sample()
+meter.joules()  # {"package-0": 812.4, "dram-0": None}; None is missing, never 0
+meter.total()
+"""
+
+import errno
+import os
+import time
+
+from hwcheck import TYPE_CHECKING
+from hwcheck.node import energy, facts, perf_event
+from hwcheck.node.counting import Pinned
+from hwcheck.node.energy import DOMAINS, MSR, PERF, Counter, routes
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from hwcheck.node import Node
+
+# The registers of the unit and of the package's energy.
+_INTEL_REGISTERS, _AMD_REGISTERS = (0x606, 0x611), (0xC0010299, 0xC001029B)
+
+_SHORTEST_INTERVAL, _LONGEST_INTERVAL = 0.01, 10.0
+# Counters move in steps, and their clocks differ from ours: shorter times prove nothing.
+_SLACK_SECONDS = 1.0
+_STEP_SECONDS = 0.004
+_ENOUGH_SECONDS = 0.05
+
+
+class Tally:
+    """One counter's energy so far. `error` is an errno; `lost` says why the total is not known."""
+
+    def __init__(self, node: "Node", counter: Counter) -> None:
+        self._node = node
+        self._descriptor: "int | None" = None
+        self._register = 0
+        self.counter = counter
+        self.unit = counter.unit
+        self.error = 0
+        self.lost = ""
+        self.counts = self.wraps = self._last = 0
+        self._started = self._sampled = time.monotonic()
+        # The time and the counts at the first and the latest change.
+        self._changes: "list[tuple[float, int]]" = []
+        try:
+            self._open()
+            self._last = self._read()
+        except OSError as error:
+            self._fail(error)
+
+    def _open(self) -> None:
+        counter = self.counter
+        if counter.event:
+            self._descriptor = perf_event.open_event(
+                counter.event, perf_event.EVERY_PROCESS, counter.cpu
+            )
+        elif counter.route == MSR:
+            is_intel = facts.x86_identity(self._node)[0] == "GenuineIntel"
+            units, self._register = _INTEL_REGISTERS if is_intel else _AMD_REGISTERS
+            self._descriptor = os.open(self._node.locate(counter.source), os.O_RDONLY)
+            exponent = _low_word(self._descriptor, units) >> 8 & 0x1F
+            if not exponent:  # KVM answers 0 for registers that it does not have.
+                raise OSError(errno.EIO, "the unit's register is empty")
+            self.unit = 0.5**exponent
+
+    def _read(self) -> int:
+        if self._descriptor is None:
+            words = self._node.read_bytes(self.counter.source, 100).split()
+            if not (words and words[0].isdigit()):
+                raise OSError(errno.ENODATA, "it holds no number")
+            return int(words[0])
+        if self.counter.route == PERF:
+            return int.from_bytes(os.read(self._descriptor, 24)[:8], "little")
+        return _low_word(self._descriptor, self._register)
+
+    def _fail(self, error: OSError) -> None:
+        self.error = error.errno or errno.EIO
+        self.lost = f"cannot be read ({error.strerror})"
+
+    def sample(self) -> None:
+        if self.lost:
+            return
+        try:
+            value = self._read()
+        except OSError as error:
+            self._fail(error)
+            return
+        now = time.monotonic()
+        gap, step, span = now - self._sampled, value - self._last, self.counter.span
+        if gap > max(self.soonest_wrap, _SLACK_SECONDS):
+            self.lost = f"went unread for {gap:.0f} s, in which it may have wrapped"
+        elif step < 0:
+            step += span or 0
+            self.wraps += 1
+            # A counter that was reset looks like a wrap after an impossible amount of energy.
+            if not 0 <= step * self.unit <= self._most_watts * (gap + _SLACK_SECONDS):
+                self.lost = f"went back from {self._last} to {value}"
+        self._last, self._sampled = value, now
+        if step:
+            self.counts += step
+            self._changes[1:] = [(now, self.counts)]
+
+    def close(self) -> None:
+        if self._descriptor is not None:
+            os.close(self._descriptor)
+            self._descriptor = None
+
+    @property
+    def _most_watts(self) -> float:
+        return DOMAINS[self.counter.domain].most_watts
+
+    @property
+    def span_joules(self) -> "float | None":
+        return self.counter.span * self.unit if self.counter.span else None
+
+    @property
+    def soonest_wrap(self) -> float:
+        return (self.span_joules or float("inf")) / self._most_watts
+
+    @property
+    def joules(self) -> "float | None":
+        """None if it was lost, or if the counter stood still though its domain draws power."""
+        stood_still = not self.counts and DOMAINS[self.counter.domain].least_watts
+        return None if self.lost or stood_still else self.counts * self.unit
+
+    @property
+    def is_steady(self) -> bool:
+        """Whether it has moved for long enough to give a power."""
+        changes = self._changes
+        return len(changes) == 2 and changes[1][0] - changes[0][0] >= _ENOUGH_SECONDS
+
+    @property
+    def watts(self) -> float:
+        """From change to change where possible: some counters move only ten times a second."""
+        if self.is_steady:
+            (start, before), (end, after) = self._changes
+            return (after - before) * self.unit / (end - start)
+        return self.counts * self.unit / max(self._sampled - self._started, 1e-9)
+
+
+def _low_word(descriptor: int, register: int) -> int:
+    return int.from_bytes(os.pread(descriptor, 8, register)[:4], "little")
+
+
+class Meter:
+    """Starts when it is made. Call `sample` at least every `interval` seconds, and at the end."""
+
+    def __init__(self, node: "Node", counters: "Sequence[Counter]") -> None:
+        self.route = counters[0].route if counters else None
+        self._sockets = list(facts.sockets(node)) if counters else []
+        self.tallies = [Tally(node, counter) for counter in counters]
+        soonest = min((tally.soonest_wrap for tally in self.tallies), default=float("inf"))
+        self.interval = max(_SHORTEST_INTERVAL, min(soonest / 4, _LONGEST_INTERVAL))
+
+    def __enter__(self) -> "Meter":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        for tally in self.tallies:
+            tally.close()
+
+    def sample(self) -> None:
+        for tally in self.tallies:
+            tally.sample()
+
+    def joules(self) -> "dict[str, float | None]":
+        return {tally.counter.name: tally.joules for tally in self.tallies}
+
+    def total(self) -> "float | None":
+        """The sum of the counters that may be added; None if one, or a socket, is missing."""
+        counters, joules = energy.addable([t.counter for t in self.tallies]), self.joules()
+        parts = [joules[counter.name] for counter in counters]
+        gaps = (energy.sockets_without(c.domain, counters, self._sockets) for c in counters)
+        return None if not parts or None in parts or any(gaps) else sum(filter(None, parts))
+
+
+def best_meter(node: "Node") -> Meter:
+    """On the first route that this user can read. With none, its `route` and `total` are None."""
+    found = routes.find(node).values()
+    for counters in sorted(found, key=lambda own: all(c.domain != "package" for c in own)):
+        meter = Meter(node, energy.distinct(counters))
+        if not all(tally.error for tally in meter.tallies):
+            return meter
+        meter.close()
+    return Meter(node, [])
+
+
+def read_error(counter: Counter, *, node: "Node") -> int:
+    """The errno of reading a counter once, or 0."""
+    tally = Tally(node, counter)
+    tally.close()
+    return tally.error
+
+
+def measure_under_load(
+    cpus: "Sequence[int]", seconds: float, *, node: "Node", counters: "Sequence[Counter]"
+) -> "list[Tally]":
+    """Keeps each CPU busy in turn, until the counters have shown their power or time is up."""
+    with Pinned() as process, Meter(node, counters) as meter:
+        awaited = [tally for tally in meter.tallies if DOMAINS[tally.counter.domain].least_watts]
+        deadline = time.monotonic() + seconds
+        turn = 0
+        while time.monotonic() < deadline:
+            process.move_to(cpus[turn % len(cpus)])
+            turn += 1
+            busy_until = time.monotonic() + _STEP_SECONDS
+            while time.monotonic() < busy_until:
+                pass
+            meter.sample()
+            settled = all(tally.is_steady or tally.lost for tally in awaited or meter.tallies)
+            if settled and turn >= len(cpus):
+                break
+    return meter.tallies

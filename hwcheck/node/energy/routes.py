@@ -1,0 +1,162 @@
+"""Finds the energy counters that each route lists. It reads no counter, and opens no device."""
+
+from hwcheck import TYPE_CHECKING
+from hwcheck.node import facts, pmus
+from hwcheck.node.energy import CRAY, DOMAINS, HWMON, MSR, PERF, POWERCAP, Counter
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from hwcheck.node import Node
+
+POWERCAP_FOLDER = "/sys/class/powercap"
+HWMON_FOLDER = "/sys/class/hwmon"
+CRAY_FOLDER = "/sys/cray/pm_counters"
+
+_DEEPEST_ZONE = 3
+_CRAY_DOMAINS = {"": "node", "cpu": "package", "memory": "dram", "accel": "accelerator"}
+_GRAPHICS_DRIVERS = ("i915", "xe", "amdgpu")
+_PERF_DOMAINS = {
+    "energy-pkg": "package",
+    "energy-cores": "core",
+    "energy-gpu": "uncore",
+    "energy-ram": "dram",
+    "energy-psys": "psys",
+}
+_DIGITS = "0123456789"
+
+
+def find(node: "Node") -> "dict[str, list[Counter]]":
+    """The counters of each route that has any, the route that needs least privilege first."""
+    finders = {POWERCAP: _powercap, CRAY: _cray, HWMON: _hwmon, PERF: _perf, MSR: _msr}
+    found = {route: list(finder(node)) for route, finder in finders.items()}
+    return {route: counters for route, counters in found.items() if counters}
+
+
+def masked_zones(node: "Node") -> "list[str]":
+    """Container runtimes mount an empty folder over the zones, which leaves their links dead."""
+    paths = (f"{POWERCAP_FOLDER}/{name}" for name in node.names_in(POWERCAP_FOLDER))
+    return [path for path in paths if node.link_target(path) and not node.exists(path)]
+
+
+def _powercap(node: "Node") -> "Iterator[Counter]":
+    folders = _zone_folders(node, POWERCAP_FOLDER, _DEEPEST_ZONE)
+    names = {zone: node.read(f"{folder}/name") or "" for zone, folder in folders.items()}
+    # intel-rapl-mmio repeats a package of intel-rapl, so it comes last.
+    for zone in sorted(folders, key=lambda zone: zone.split(":")):
+        folder = folders[zone]
+        if not node.exists(f"{folder}/energy_uj"):
+            continue
+        domain = names[zone].partition("-")[0]
+        # The number in a zone's folder is not its socket's: only the package's name tells that.
+        socket, part = _package_named(names.get(":".join(zone.split(":")[:2]), ""))
+        if domain not in DOMAINS or (DOMAINS[domain].per_socket and socket is None):
+            domain, socket, part = "other", None, zone
+        limit = node.read_int(f"{folder}/constraint_0_max_power_uw")
+        yield Counter(
+            POWERCAP,
+            f"{folder}/energy_uj",
+            domain,
+            *((None, "") if domain == "psys" else (socket, part)),
+            span=node.read_int(f"{folder}/max_energy_range_uj") or None,
+            limit_watts=limit / 1e6 if limit else None,
+        )
+
+
+def _zone_folders(node: "Node", folder: str, depth: int) -> "dict[str, str]":
+    """The kernel lists each zone both at the top and inside its parent; a copy may have either."""
+    names = node.names_in(folder)
+    zones = {name: f"{folder}/{name}" for name in names if ":" in name}
+    parents = [name for name in names if ":" in name or (depth == _DEEPEST_ZONE and not zones)]
+    for name in parents if depth > 1 else ():
+        zones = {**_zone_folders(node, f"{folder}/{name}", depth - 1), **zones}
+    return zones
+
+
+def _package_named(name: str) -> "tuple[int | None, str]":
+    """The socket and the part of `package-1` or `package-1-die-0`."""
+    kind, _, rest = name.partition("-")
+    number, _, part = rest.partition("-")
+    return (int(number), part) if kind == "package" and number.isdecimal() else (None, "")
+
+
+def _cray(node: "Node") -> "Iterator[Counter]":
+    names = [name for name in node.names_in(CRAY_FOLDER) if name.endswith("energy")]
+    for name in names:
+        what = name[: -len("energy")].rstrip("_")
+        kind = what.rstrip(_DIGITS)
+        domain, number = _CRAY_DOMAINS.get(kind, "other"), what[len(kind) :]
+        if number and f"{kind}_energy" in names:
+            continue  # It is part of that sum.
+        socket = int(number) if number and DOMAINS[domain].per_socket else None
+        part = what if domain == "other" else number if socket is None else ""
+        yield Counter(CRAY, f"{CRAY_FOLDER}/{name}", domain, socket, part, unit=1)
+
+
+def _hwmon(node: "Node") -> "Iterator[Counter]":
+    for device in node.names_in(HWMON_FOLDER):
+        folder = f"{HWMON_FOLDER}/{device}"
+        for name in node.names_in(folder):
+            if not (name.startswith("energy") and name.endswith("_input")):
+                continue
+            sensor, path = name[: -len("_input")], f"{folder}/{name}"
+            label = node.read(f"{folder}/{sensor}_label") or ""
+            kind = label.rstrip(_DIGITS)
+            number = label[len(kind) :]
+            if kind == "Esocket" and number:  # amd_energy and zenergy
+                yield Counter(HWMON, path, "package", int(number))
+            elif kind == "Ecore" and number:
+                yield Counter(HWMON, path, "core", part=f"number-{int(number)}")
+            # A card's further sensors are parts of its first.
+            elif sensor == "energy1" and node.read(f"{folder}/name") in _GRAPHICS_DRIVERS:
+                yield Counter(HWMON, path, "accelerator", part=device)
+            else:
+                yield Counter(HWMON, path, "other", part=f"{device}-{sensor}")
+
+
+def _perf(node: "Node") -> "Iterator[Counter]":
+    pmu = pmus.Pmu(node, "power")
+    names = [name for name in pmu.event_names() if name in _PERF_DOMAINS]
+    places = _places(node, pmu.cpumask or []) if names else []
+    for name in names:
+        domain = _PERF_DOMAINS[name]
+        try:
+            event, unit = pmu.encode([(name, None)]), float(pmu.event_file(f"{name}.scale") or "")
+        except (pmus.CannotEncode, ValueError):
+            continue
+        for cpu, socket, part in places[: 1 if domain == "psys" else None]:
+            own, die = (None, "") if domain == "psys" else (socket, part)
+            source = f"power/{name}/ on CPU {cpu}"
+            yield Counter(PERF, source, domain, own, die, unit=unit, cpu=cpu, event=event)
+
+
+def _msr(node: "Node") -> "Iterator[Counter]":
+    """Packages only: the unit of the other registers depends on the model."""
+    if not node.is_dir("/dev/cpu") or not has_rapl(node):
+        return
+    devices = (f"/dev/cpu/{{}}/{name}" for name in ("msr_safe", "msr"))
+    cpus = facts.online_cpus(node)
+    device = next((path for path in devices if cpus and node.exists(path.format(cpus[0]))), None)
+    for cpu, socket, part in _places(node, cpus) if device else ():
+        yield Counter(MSR, (device or "").format(cpu), "package", socket, part, span=2**32, cpu=cpu)
+
+
+def has_rapl(node: "Node") -> bool:
+    """Intel since Sandy Bridge; AMD and Hygon since Zen."""
+    vendor, family, model = facts.x86_identity(node)
+    if vendor == "GenuineIntel":
+        return family > 15 or (family == 6 and model >= 42 and model not in (44, 46, 47))
+    return vendor in ("AuthenticAMD", "HygonGenuine") and family >= 0x17
+
+
+def _places(node: "Node", cpus: "list[int]") -> "list[tuple[int, int, str]]":
+    """One of these CPUs for each set of RAPL registers, with its socket and its part."""
+    socket_of = {cpu: socket for socket, own in facts.sockets(node).items() for cpu in own}
+    # Intel has a set for each die. AMD's dies all show their package's.
+    by_die = facts.x86_identity(node)[0] == "GenuineIntel"
+    first: "dict[tuple[int, int], int]" = {}
+    for cpu in cpus:
+        die = node.read_int(f"{facts.CPU_FOLDER}/cpu{cpu}/topology/die_id") if by_die else 0
+        first.setdefault((socket_of.get(cpu, 0), die or 0), cpu)
+    has_dies = len(first) > len({socket for socket, _ in first})
+    return [(cpu, socket, f"die-{die}" if has_dies else "") for (socket, die), cpu in first.items()]

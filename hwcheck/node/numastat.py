@@ -1,0 +1,29 @@
+"""The kernel's NUMA allocation counters, which are what the program numastat prints."""
+
+from hwcheck import TYPE_CHECKING
+from hwcheck.node import facts
+
+if TYPE_CHECKING:
+    from hwcheck.node import Node
+
+    Counts = dict[int, dict[str, int]]
+
+
+def read(node: "Node") -> "Counts":
+    """Pages since boot, as in `counts[0]["numa_hit"]`. A node that cannot be read is left out."""
+    counts = {}
+    for number in facts.numa_nodes(node):
+        text = node.read(f"{facts.NUMA_FOLDER}/node{number}/numastat") or ""
+        rows = [line.split() for line in text.splitlines()]
+        if rows and all(len(row) == 2 and row[1].isdecimal() for row in rows):
+            counts[number] = {name: int(pages) for name, pages in rows}
+    return counts
+
+
+def difference(before: "Counts", after: "Counts") -> "Counts":
+    """What was allocated between two readings, for the counters that are in both."""
+    return {
+        number: {name: pages - old[name] for name, pages in after[number].items() if name in old}
+        for number, old in before.items()
+        if number in after
+    }
