@@ -68,13 +68,18 @@ def table(area: str) -> "Field":
     return load(area).table
 
 
-def all_checks() -> "dict[str, Check]":
+def _load_all() -> None:
     with_needed(NAMES)
+    __import__("hwcheck.checks.reach")
+
+
+def all_checks() -> "dict[str, Check]":
+    _load_all()
     return CHECKS
 
 
 def all_causes() -> "dict[str, Cause]":
-    with_needed(NAMES)
+    _load_all()
     return CAUSES
 
 

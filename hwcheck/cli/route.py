@@ -1,0 +1,65 @@
+"""The options that say which nodes to reach and how, for every command that can reach one."""
+
+import os
+
+from hwcheck import TYPE_CHECKING
+from hwcheck.cli import console
+from hwcheck.cli.options import Option
+from hwcheck.text import shorten
+
+if TYPE_CHECKING:
+    from typing import Any
+
+    from hwcheck.remote import Route, Watcher
+
+_MOST_AT_ONCE = 1024
+
+
+def _parallel(word: str) -> int:
+    if not (len(word) < 9 and word.isdecimal() and 1 <= int(word) <= _MOST_AT_ONCE):
+        raise ValueError(f"'{shorten(word, 60)}' is not a number from 1 to {_MOST_AT_ONCE}")
+    return int(word)
+
+
+OPTIONS = [
+    Option(
+        "--node",
+        "this machine, which is the default, or these: nid[001-512]",
+        "NODESET",
+        bare="",
+        repeat=True,
+    ),
+    Option("--via", "how to reach nodes: ssh, slurm or 'COMMAND {node}'", "WAY"),
+    Option(
+        "--inventory", "an Ansible inventory; --node picks groups and hosts", "FILE", short="-i"
+    ),
+    Option("--slurm-args", "more options for srun, given as --slurm-args='-p gpu -N2'", "OPTIONS"),
+    Option("--ssh-config", "the file to use in place of ~/.ssh/config", "FILE"),
+    Option("--parallel", "how many nodes to reach at once; 32 by default", "N", _parallel),
+]
+
+
+def chosen(options: "dict[str, Any]") -> "Route | None":
+    """None if this machine is meant. It also takes the command's --timeout and --python."""
+    names = ("via", "inventory", "slurm_args", "ssh_config", "parallel")
+    given = {name: options[name] for name in names if options[name]}
+    nodes = ",".join(filter(None, options["node"]))
+    if not (nodes or given):
+        return None
+    from hwcheck.remote import Route
+
+    given.update({name: options[name] for name in ("timeout", "python") if options.get(name)})
+    return Route(nodes or None, **given)
+
+
+def watcher() -> "Watcher":
+    """A progress bar where there is a terminal and rich; else notices as lines."""
+    from hwcheck import optional
+    from hwcheck.remote import Watcher
+
+    class Lines(Watcher):
+        def notice(self, message: str) -> None:
+            console.complain(message)
+
+    progress = optional.load("hwcheck.controller.progress") if os.isatty(2) else None
+    return progress.Bar() if progress else Lines()

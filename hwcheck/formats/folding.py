@@ -1,0 +1,50 @@
+"""Folds names into a node set, nid[001-003,007], in a form that Slurm and ClusterShell read."""
+
+import re
+
+from hwcheck import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+_HOST_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,252}")
+# The last number before the domain, or else the last of all, as in an IP address.
+_NUMBERED = re.compile(
+    r"([^.]*?)([0-9]{1,18})([^0-9.]*(?:\.[^0-9].*)?)|(.*?)([0-9]{1,18})([^0-9]*)"
+)
+
+
+def is_host_name(name: str) -> bool:
+    return _HOST_NAME.fullmatch(name) is not None
+
+
+def fold(names: "Iterable[str]") -> str:
+    families: "dict[tuple[str, str], list[str]]" = {}
+    for name in set(names):
+        match = _NUMBERED.fullmatch(name) if is_host_name(name) else None
+        if match:
+            prefix, digits, suffix = (
+                match.group(1, 2, 3) if match.group(2) else match.group(4, 5, 6)
+            )
+            families.setdefault((prefix, suffix + "]"), []).append(digits)
+        else:
+            families[name, ""] = []
+    return ",".join(_member(*key, families[key]) for key in sorted(families))
+
+
+def _member(prefix: str, suffix: str, numbers: "list[str]") -> str:
+    if len(numbers) < 2:
+        return prefix + "".join(numbers) + suffix[:-1]
+    spans: "list[list[str]]" = []
+    for digits in sorted(numbers, key=lambda digits: (len(digits), digits)):
+        if spans and digits == str(int(spans[-1][1]) + 1).zfill(len(spans[-1][0])):
+            spans[-1][1] = digits
+        else:
+            spans.append([digits, digits])
+    ranges = ",".join(first if first == last else f"{first}-{last}" for first, last in spans)
+    return f"{prefix}[{ranges}]{suffix[:-1]}"
+
+
+def natural_order(name: str) -> "list[str]":
+    """A sort key that puts n2 before n10."""
+    return [piece.zfill(20) if piece.isdigit() else piece for piece in re.split("([0-9]+)", name)]

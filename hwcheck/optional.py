@@ -1,0 +1,30 @@
+"""Loads the parts that need third-party packages, or says what to install."""
+
+import sys
+
+from hwcheck import TYPE_CHECKING
+from hwcheck.errors import InputError
+
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def load(module: str) -> "Any":
+    """The module, or None in the single file, on an old Python or without its packages."""
+    if module.startswith("hwcheck.controller") and sys.version_info < (3, 10):
+        return None
+    try:
+        __import__(module)
+    except ImportError:
+        return None
+    return sys.modules[module]
+
+
+def need(module: str, purpose: str, package: str) -> "Any":
+    loaded = load(module)
+    if loaded is None:
+        raise InputError(
+            f"{purpose} needs the package {package} and the whole of hwcheck, not the single "
+            "file. With Python 3.10 or later, run `pip install .` in a clone"
+        )
+    return loaded

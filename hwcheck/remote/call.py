@@ -1,0 +1,97 @@
+"""What is sent to the nodes, and what each one's answer is."""
+
+import json
+import os
+import shlex
+
+from hwcheck import TYPE_CHECKING
+from hwcheck.packing import archive
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+    from hwcheck.checks.outcome import Outcome
+
+PYTHONS = ("python3", "/usr/libexec/platform-python", "/usr/bin/python3")
+
+
+class Answer:
+    """`value` is what the function returned, unless `failure` says why there is none.
+
+    `refused` is the message of an InputError there. `noise` is what logging in printed.
+    """
+
+    def __init__(
+        self,
+        node: str,
+        value: "Any" = None,
+        failure: "Outcome | None" = None,
+        refused: "str | None" = None,
+        noise: str = "",
+    ) -> None:
+        self.node = node
+        self.value = value
+        self.failure = failure
+        self.refused = refused
+        self.noise = noise
+
+
+class Watcher:
+    """Is told how a call is going. This one only remembers whom to expect."""
+
+    def __init__(self) -> None:
+        self.expected: "list[str]" = []
+
+    def expect(self, nodes: "Sequence[str]") -> None:
+        self.expected = list(nodes)
+
+    def notice(self, message: str) -> None:
+        """Something that a person who is waiting wants to know, such as a queued job."""
+
+    def answered(self, node: str, verdict: str) -> None:
+        pass
+
+    def close(self) -> None:
+        pass
+
+
+class Call:
+    def __init__(
+        self, function: str, arguments: "dict[str, Any]", seconds: float, bytecode: bool = False
+    ) -> None:
+        self.seconds = seconds
+        # Marks our lines among whatever else the way there prints.
+        self.token = os.urandom(8).hex()
+        call = f"serve({self.token!a}, {function!a}, {json.dumps(arguments)!a})"
+        entry = f"from hwcheck.node.agent import serve\n{call}"
+        self.program = archive.program(entry, _toml_parser(), bytecode).encode("ascii")
+
+    def script(self, python: "str | None", tag: str = "-", detail: str = "") -> str:
+        """For sh. `tag` names the node where many share one stream; it and `detail` are shell."""
+        pythons = " ".join(map(shlex.quote, [python] if python else PYTHONS))
+        # With the @ apart, a launcher that echoes the command line writes no mark.
+        mark = f'echo @"{self.token} {tag}'
+        return (
+            f'{mark} shell {detail}"; for p in {pythons}; do '
+            f'command -v "$p" >/dev/null 2>&1 && exec "$p" -I -S - "{tag}"; done; '
+            f'{mark} no-python"; exit 127'
+        )
+
+    def command_line(self, python: "str | None") -> str:
+        """For the user's login shell, which may be csh or fish."""
+        return f"sh -c {shlex.quote(self.script(python))}"
+
+
+def _toml_parser() -> "dict[str, bytes]":
+    """Lets an old Python read the node's own spec. It is not worth a download on every check."""
+    if archive.is_packed():
+        return {}
+    from hwcheck.packing import toml_parser
+
+    bundled = os.path.join(os.path.dirname(toml_parser.__file__), "tomli")
+    try:
+        at_hand = os.path.isdir(bundled) or os.path.exists(toml_parser.cache_path())
+        return toml_parser.files() if at_hand else {}
+    except toml_parser.Unavailable:
+        return {}

@@ -1,0 +1,74 @@
+"""Which nodes to reach, and how."""
+
+from hwcheck.checks.runner import DEFAULT_TIMEOUT
+from hwcheck.errors import InputError
+from hwcheck.text import shorten
+
+DEFAULT_PARALLEL = 32
+
+
+class Route:
+    """The options are named as on the command line."""
+
+    def __init__(
+        self,
+        nodes: "str | None" = None,
+        via: str = "ssh",
+        inventory: "str | None" = None,
+        slurm_args: "str | None" = None,
+        ssh_config: "str | None" = None,
+        parallel: int = DEFAULT_PARALLEL,
+        timeout: float = DEFAULT_TIMEOUT,
+        python: "str | None" = None,
+    ) -> None:
+        if via not in ("ssh", "slurm") and "{node}" not in via:
+            raise InputError(
+                f"--via takes ssh, slurm or a command with {{node}} in it, not '{shorten(via, 60)}'"
+            )
+        if slurm_args and via != "slurm":
+            raise InputError("--slurm-args needs --via slurm")
+        if ssh_config and via != "ssh":
+            raise InputError("--ssh-config needs --via ssh")
+        if via != "slurm" and not (nodes or inventory):
+            raise InputError("say which nodes to reach: --node NODESET or --inventory FILE")
+        if parallel < 1:
+            raise InputError("--parallel must be at least 1")
+        self.nodes = nodes
+        self.via = via
+        self.inventory = inventory
+        self.slurm_args = slurm_args
+        self.ssh_config = ssh_config
+        self.parallel = parallel
+        self.timeout = timeout
+        self.python = python
+
+    @property
+    def ssh_options(self) -> "list[str]":
+        return ["-F", self.ssh_config] if self.ssh_config else []
+
+
+class Target:
+    """One node. `address` and `ssh_options` are for SSH; a `local` one is this machine."""
+
+    def __init__(
+        self,
+        name: str,
+        address: "str | None" = None,
+        ssh_options: "list[str] | None" = None,
+        python: "str | None" = None,
+        local: bool = False,
+    ) -> None:
+        self.name = name
+        self.address = address or name
+        self.ssh_options = ssh_options or []
+        self.python = python
+        self.local = local
+
+
+def words(text: str, option: str) -> "list[str]":
+    import shlex
+
+    try:
+        return shlex.split(text)
+    except ValueError as error:
+        raise InputError(f"{option}: {str(error).lower()}") from None

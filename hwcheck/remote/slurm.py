@@ -1,0 +1,164 @@
+"""Reaches every node of an allocation with one srun, or asks Slurm for an allocation."""
+
+import os
+import time
+
+from hwcheck import TYPE_CHECKING
+from hwcheck.checks import reach
+from hwcheck.checks.outcome import Fix, unknown
+from hwcheck.errors import InputError
+from hwcheck.formats.folding import fold
+from hwcheck.remote import hosts, launcher
+from hwcheck.remote.call import Answer
+from hwcheck.remote.route import words
+from hwcheck.remote.transcript import Transcript
+from hwcheck.text import shorten
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from hwcheck.remote.call import Call, Watcher
+    from hwcheck.remote.route import Route
+
+# A job's own geometry and streams would otherwise be those of our step too.
+_INHERITED = (
+    "SLURM_NTASKS",
+    "SLURM_NPROCS",
+    "SLURM_CPUS_PER_TASK",
+    "SRUN_CPUS_PER_TASK",
+    "SLURM_TRES_PER_TASK",
+    "SLURM_DISTRIBUTION",
+    "SLURM_HOSTFILE",
+    "SLURM_CPU_BIND",
+    "SLURM_LABELIO",
+    "SLURM_UNBUFFEREDIO",
+    "SLURM_STD",
+    "SINFO_",
+)
+_STEP = ("--input=all", "--kill-on-bad-exit=0", "--wait=0", "--mpi=none", "--cpu-bind=none")
+# srun would wait for a node in one of these states until somebody mends it.
+_OUT_OF_SERVICE = ("down", "drain", "fail", "future", "inval", "unknown")
+_SECONDS_TO_RELEASE = 15
+
+
+def allocation() -> "list[str]":
+    """The nodes of the job that this process belongs to, if any."""
+    nodes = os.environ.get("SLURM_JOB_NODELIST")
+    return hosts.expand(nodes) if nodes and os.environ.get("SLURM_JOB_ID") else []
+
+
+def ask(route: "Route", named: "list[str]", call: "Call", watcher: "Watcher") -> "Iterator[Answer]":
+    launcher.need_program("srun", "--via slurm")
+    held = allocation()
+    obstacles = _outside(named, held) if held else _out_of_service(named, call.seconds)
+    for name, why in obstacles.items():
+        fix = Fix(user="Leave it out, or reach it with --via ssh.")
+        yield Answer(name, failure=unknown(reach.UNREACHABLE, why, fix))
+    nodes = [name for name in named or held if name not in obstacles]
+    if named and not nodes:
+        return
+    watcher.expect([*obstacles, *nodes])
+    options = [*_options(nodes, bool(held), call), *words(route.slurm_args or "", "--slurm-args")]
+    # If the user's options start several tasks on a node, only the first answers.
+    script = '[ "${SLURM_LOCALID:-0}" = 0 ] || exit 0; ' + call.script(
+        route.python, "$SLURMD_NODENAME", "" if nodes else "$SLURM_STEP_NODELIST"
+    )
+    command = ["srun", *options, "/bin/sh", "-c", script]
+    yield from _Step(nodes, call, watcher, may_queue=not held).answers(command)
+
+
+def _options(nodes: "list[str]", inside_a_job: bool, call: "Call") -> "list[str]":
+    options = ["--job-name=hwcheck", "--ntasks-per-node=1", *_STEP]
+    if nodes:
+        options += [f"--nodelist={fold(nodes)}", f"--nodes={len(nodes)}", f"--ntasks={len(nodes)}"]
+    if not inside_a_job:
+        options.append(f"--time={int(call.seconds // 60) + 2}")
+    return options
+
+
+def _environment() -> "dict[str, str]":
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(_INHERITED)}
+    # The same as --overlap, which Slurm before 20.11 would refuse.
+    return dict(kept, SLURM_OVERLAP="1") if allocation() else kept
+
+
+def _outside(named: "list[str]", held: "list[str]") -> "dict[str, str]":
+    inside = set(held)
+    return {name: "it is not in this allocation" for name in named if name not in inside}
+
+
+def _out_of_service(named: "list[str]", seconds: float) -> "dict[str, str]":
+    if not named:
+        return {}
+    query = ["sinfo", "--all", "--noheader", "--Node", "--format=%N %T %E"]
+    try:
+        listing = launcher.output_of(query, seconds, _environment())
+    except OSError as error:
+        return dict.fromkeys(named, str(error))
+    rows = ([*line.split(None, 2), "", ""] for line in listing.splitlines())
+    states = {row[0]: (row[1], row[2].strip()) for row in rows}
+    obstacles = {}
+    for name in named:
+        state, reason = states.get(name, ("", ""))
+        if not state:
+            obstacles[name] = "Slurm has no such node in any partition"
+        elif state.startswith(_OUT_OF_SERVICE) or state.endswith("*"):
+            obstacles[name] = f"Slurm says it is {state}: {shorten(reason)}"
+    return obstacles
+
+
+class _Step:
+    def __init__(
+        self, nodes: "list[str]", call: "Call", watcher: "Watcher", may_queue: bool
+    ) -> None:
+        self._pending = dict.fromkeys(nodes)
+        self._known = bool(nodes)
+        self._call = call
+        self._watcher = watcher
+        self._transcript = Transcript(call.token)
+        # Time in the queue is not the nodes' time.
+        self._deadline = None if may_queue else time.monotonic() + call.seconds
+        self._told = False
+
+    def answers(self, command: "list[str]") -> "Iterator[Answer]":
+        transcript, late = self._transcript, None
+        with launcher.Launched(
+            command, self._call.program, transcript, _environment(), _SECONDS_TO_RELEASE
+        ) as srun:
+            for _ in srun.steps():
+                self._follow_the_start()
+                yield from self._finished()
+                if (self._known and not self._pending) or transcript.flooded:
+                    srun.wait(2)
+                    break
+                if self._deadline is not None and time.monotonic() > self._deadline:
+                    late = self._call.seconds
+                    break
+        if not self._known:
+            said = " ".join(transcript.errors.decode(errors="replace").split())
+            raise InputError(
+                f"Slurm started nothing: {shorten(said, 400) or 'srun gave no reason'}"
+            )
+        for name in self._pending:
+            yield transcript.answer(name, name, late)
+
+    def _follow_the_start(self) -> None:
+        parts = self._transcript.parts
+        if parts and self._deadline is None:
+            self._deadline = time.monotonic() + self._call.seconds
+        if not self._known:
+            nodes = next(filter(None, (part.marks.get("shell") for part in parts.values())), None)
+            if nodes:
+                self._known, self._pending = True, dict.fromkeys(hosts.expand(nodes))
+                self._watcher.expect(list(self._pending))
+        if not self._told and b"queued and waiting" in self._transcript.errors:
+            self._told = True
+            self._watcher.notice("waiting in Slurm's queue; Ctrl-C gives up")
+
+    def _finished(self) -> "Iterator[Answer]":
+        parts = self._transcript.parts
+        for name in [name for name in self._pending if name in parts and parts[name].over]:
+            del self._pending[name]
+            answer = self._transcript.answer(name, name)
+            answer.noise = ""  # No login is involved, and a task prolog may print what it likes.
+            yield answer

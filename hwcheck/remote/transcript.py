@@ -1,0 +1,152 @@
+"""Picks the nodes' answers out of all that a launcher prints. Nothing in it is trusted."""
+
+import binascii
+import json
+import zlib
+
+from hwcheck import TYPE_CHECKING
+from hwcheck.checks import causes, reach
+from hwcheck.checks.outcome import unknown
+from hwcheck.remote.call import Answer
+from hwcheck.text import last_line, shorten
+
+if TYPE_CHECKING:
+    from typing import Any
+
+    from hwcheck.checks.outcome import Cause, Outcome
+
+LARGEST_ANSWER = 16 * 1024 * 1024
+_LONGEST_LINE = 256 * 1024
+_KEPT = 4096
+
+
+class Part:
+    """The lines of one node."""
+
+    def __init__(self) -> None:
+        self.marks: "dict[str, str]" = {}
+        self.data = bytearray()
+
+    @property
+    def over(self) -> bool:
+        return "end" in self.marks or "no-python" in self.marks or len(self.data) > LARGEST_ANSWER
+
+
+class Transcript:
+    def __init__(self, token: str) -> None:
+        self.parts: "dict[str, Part]" = {}
+        self.noise = b""
+        self.errors = b""
+        self.status: "int | None" = None
+        self._mark = f"@{token} ".encode()
+        self._unfinished = b""
+        self._stray_bytes = 0
+
+    @property
+    def flooded(self) -> bool:
+        return self._stray_bytes > LARGEST_ANSWER
+
+    @property
+    def over(self) -> bool:
+        """For a transcript of one node."""
+        return self.flooded or any(part.over for part in list(self.parts.values()))
+
+    def feed(self, data: bytes) -> None:
+        *lines, rest = (self._unfinished + data).split(b"\n")
+        self._stray(rest[:-_LONGEST_LINE])
+        self._unfinished = rest[-_LONGEST_LINE:]
+        for line in lines:
+            # A launcher may put the node's name before each line, and a terminal a CR after it.
+            _, mark, ours = line.partition(self._mark)
+            if mark:
+                self._take(ours.decode("ascii", "replace").strip())
+            else:
+                self._stray(line + b"\n")
+
+    def feed_errors(self, data: bytes) -> None:
+        self._stray_bytes += len(data)
+        self.errors = (self.errors + data)[-_KEPT:]
+
+    def answer(self, node: str, tag: str = "-", late: "float | None" = None) -> Answer:
+        """`late` is the timeout, if that is what ended the wait."""
+        part = self.parts.get(tag, Part())
+        if "end" not in part.marks:
+            return Answer(node, failure=self._failure(part, late))
+        try:
+            content = _decoded(bytes(part.data))
+        except (ValueError, RecursionError, zlib.error) as error:
+            summary = f"the answer is damaged: {shorten(str(error), 80)}"
+            return Answer(node, failure=self._unknown(reach.BAD_ANSWER, summary))
+        if "value" in content:
+            return Answer(node, content["value"], noise=_text(self.noise).strip())
+        if "refused" in content:
+            refused = shorten(str(content["refused"]), 500)
+            return Answer(node, failure=unknown(reach.REQUEST_REFUSED, refused), refused=refused)
+        crash = shorten(str(content.get("crashed")), 500)
+        return Answer(node, failure=unknown(causes.INTERNAL_ERROR, crash))
+
+    def _take(self, line: str) -> None:
+        tag, kind, text = [*line.split(" ", 2), "", ""][:3]
+        part = self.parts.setdefault(tag, Part())
+        if kind == "data" and not part.over:
+            part.data += text.encode("ascii", "replace")
+        elif kind in ("shell", "no-python", "started", "end") and kind not in part.marks:
+            part.marks[kind] = text
+        else:
+            self._stray_bytes += len(line)
+
+    def _stray(self, data: bytes) -> None:
+        self._stray_bytes += len(data)
+        if not self.parts:
+            self.noise = (self.noise + data)[:_KEPT]
+
+    def _failure(self, part: Part, late: "float | None") -> "Outcome":
+        said = last_line(_text(self.errors))
+        ending = f": {said}" if said else ""
+        if "no-python" in part.marks:
+            return self._unknown(reach.NO_PYTHON, "found no Python")
+        if self.flooded or part.over:
+            limit = LARGEST_ANSWER // 2**20
+            return self._unknown(reach.BAD_ANSWER, f"it sent more than {limit} MiB")
+        if not part.marks:
+            return self._never_started(late, said)
+        if late is not None:
+            return self._unknown(reach.SLOW_NODE, f"no complete answer within {late:g} s")
+        if "started" in part.marks:
+            return self._unknown(reach.BAD_ANSWER, f"the answer was cut off{ending}")
+        # Python 2 knows no -I; a minimal one lacks modules; a broken one cannot be loaded.
+        signs = (b"needs Python 3.6", b"Unknown option", b"No module named", b"shared librar")
+        if any(sign in self.errors for sign in signs):
+            return self._unknown(reach.NO_PYTHON, f"its Python is too old or incomplete{ending}")
+        return self._unknown(reach.BAD_ANSWER, f"Python did not run the program{ending}")
+
+    def _never_started(self, late: "float | None", said: str) -> "Outcome":
+        if late is not None:
+            return self._unknown(reach.UNREACHABLE, f"silent for {late:g} s")
+        printed = last_line(_text(self.noise + self._unfinished))
+        if self.status == 0:
+            summary = f"it answered with '{printed}'" if printed else "it answered with nothing"
+            return self._unknown(reach.BAD_ANSWER, summary)
+        summary = said or printed or f"the launcher exited with status {self.status}"
+        return self._unknown(reach.UNREACHABLE, summary)
+
+    def _unknown(self, cause: "Cause", summary: str) -> "Outcome":
+        seen = {"stdout": _text(self.noise), "stderr": _text(self.errors), "status": self.status}
+        outcome = unknown(cause, summary)
+        outcome.evidence = {name: value for name, value in seen.items() if value}
+        return outcome
+
+
+def _text(data: bytes) -> str:
+    return data.decode("utf-8", "replace")
+
+
+def _decoded(text: bytes) -> "dict[str, Any]":
+    stream = zlib.decompressobj()
+    data = stream.decompress(binascii.a2b_base64(text), LARGEST_ANSWER)
+    if not stream.eof:
+        raise ValueError("it is incomplete or too large")
+    content = json.loads(data.decode())
+    if not isinstance(content, dict):
+        raise ValueError("it is no JSON object")
+    return content
