@@ -1,0 +1,114 @@
+"""Finds the copies of libpapi that a job could get, the likeliest first."""
+
+import os
+
+from hwcheck import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from hwcheck.node import Node
+
+_NAME = "libpapi.so"
+_PREFIX_VARIABLES = ("PAPI_DIR", "PAPI_ROOT", "PAPI_HOME", "EBROOTPAPI")
+_SYSTEM_PREFIXES = ("/", "/usr")
+_ELF_MACHINES = {"x86_64": 62, "aarch64": 183, "ppc64le": 21}
+SYSTEM = "the system's folders"
+_BY_LOADER = ("LD_PRELOAD", "LD_LIBRARY_PATH", SYSTEM)
+
+
+class Copy:
+    """`origin` says what led to it."""
+
+    def __init__(self, path: str, origin: str) -> None:
+        self.path = path
+        self.origin = origin
+
+    def libraries_beside(self, node: "Node") -> "list[str]":
+        """A program reaches a copy off the loader's path by its run path, and so its libpfm too."""
+        libpfm = os.path.join(os.path.dirname(self.path), "libpfm.so.4")
+        return [libpfm] if self.origin not in _BY_LOADER and node.exists(libpfm) else []
+
+
+def find(node: "Node") -> "list[Copy]":
+    system = _in_system(node)
+    system_files = {_identity(node, path) for path in system}
+    copies: "dict[object, Copy]" = {}
+    for path, origin in [*_in_environment(node), *((path, SYSTEM) for path in system)]:
+        identity = _identity(node, path)
+        if identity and not _is_foreign(node, path):
+            copies.setdefault(identity, Copy(path, SYSTEM if identity in system_files else origin))
+    return list(copies.values())
+
+
+def _in_environment(node: "Node") -> "Iterator[tuple[str, str]]":
+    for path in node.env.get("LD_PRELOAD", "").replace(":", " ").split():
+        if f"/{_NAME}" in path:
+            yield path, "LD_PRELOAD"
+    for folder, origin in _folders(node):
+        for path in _in_folder(node, os.path.abspath(folder))[:1]:
+            yield path, origin
+
+
+def _folders(node: "Node") -> "Iterator[tuple[str, str]]":
+    # Cray's modules leave LD_LIBRARY_PATH alone, and Spack's set little more than PATH.
+    for variable in ("LD_LIBRARY_PATH", "CRAY_LD_LIBRARY_PATH"):
+        if node.env.get(variable):
+            yield from ((folder, variable) for folder in node.env[variable].split(":"))
+    prefixes = [(node.env[name], name) for name in _PREFIX_VARIABLES if node.env.get(name)]
+    tool = node.which("papi_avail")
+    if tool:
+        installed = os.path.dirname(os.path.dirname(os.path.realpath(tool)))
+        prefixes.insert(0, (installed, "papi_avail on PATH"))
+    for prefix, origin in prefixes:
+        if prefix not in _SYSTEM_PREFIXES:
+            yield from ((os.path.join(prefix, name), origin) for name in ("lib64", "lib"))
+
+
+def _in_system(node: "Node") -> "list[str]":
+    cached = [path for path in _in_loader_cache(node) if node.exists(path)]
+    if cached:
+        return cached
+    triplet = "powerpc64le" if node.arch == "ppc64le" else node.arch
+    folders = (f"/usr/lib/{triplet}-linux-gnu", "/usr/lib64", "/usr/lib")
+    return [path for folder in folders for path in _in_folder(node, folder)]
+
+
+def _in_loader_cache(node: "Node") -> "list[str]":
+    """Both of the cache's formats keep each path as a C string."""
+    try:
+        cache = node.read_bytes("/etc/ld.so.cache")
+    except OSError:
+        return []
+    pieces = cache.split(f"/{_NAME}".encode())
+    paths = [
+        os.fsdecode(before.rpartition(b"\0")[2] + b"/" + _NAME.encode() + after.partition(b"\0")[0])
+        for before, after in zip(pieces, pieces[1:])
+    ]
+    return sorted((path for path in paths if path.startswith("/")), key=_preference)
+
+
+def _in_folder(node: "Node", folder: str) -> "list[str]":
+    names = [name for name in node.names_in(folder) if name.startswith(_NAME)]
+    paths = [f"{folder}/{name}" for name in names if not name[len(_NAME) :].strip(".0123456789")]
+    return sorted(filter(node.exists, paths), key=_preference)
+
+
+def _preference(path: str) -> "list[int]":
+    """The plain name, which a new program is linked with, and then the newest."""
+    return [-int(part) for part in path.rpartition(_NAME)[2].split(".") if part.isdecimal()]
+
+
+def _identity(node: "Node", path: str) -> "tuple[int, int] | None":
+    status = node.stat(path)
+    return status and (status.st_dev, status.st_ino)
+
+
+def _is_foreign(node: "Node", path: str) -> bool:
+    """The loader passes over a library for another processor."""
+    try:
+        header = node.read_bytes(path, 20)
+    except OSError:
+        return False
+    machine = int.from_bytes(header[18:], "little")
+    return header[:4] == b"\x7fELF" and machine != _ELF_MACHINES.get(node.arch or "", machine)

@@ -1,0 +1,90 @@
+"""Whether PAPI events count, alone or together, and the cause if they do not."""
+
+from hwcheck import TYPE_CHECKING
+from hwcheck.checks.counters import causes as counters
+from hwcheck.checks.counters.placement import Layout
+from hwcheck.checks.outcome import Outcome, failed, passed
+from hwcheck.checks.papi import refusals
+from hwcheck.checks.papi.answers import answer_for
+from hwcheck.node.workloads import MIXED, SPIN, WALK
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from hwcheck.checks.papi.answers import Answer
+    from hwcheck.checks.papi.library import Papi
+
+# The spin outlasts two updates of Cray's energy counters, which come ten times a second.
+_TURNS = {MIXED: 200_000, WALK: 50_000, SPIN: 220_000}
+# Interrupts add to a count. Trying again escapes a burst, and a longer run drowns a steady few.
+_LENGTHS = (1, 1, 1, 4, 16)
+
+
+def why_not_together(papi: "Papi", names: "Sequence[str]") -> "Outcome | None":
+    """None if the events start together. It verifies no value, so it is cheap to search with.
+
+    A failure's evidence has the `tipping_event`, if there is one.
+    """
+    names = list(dict.fromkeys(names))
+    unlisted = _first_unlisted(papi, names)
+    if unlisted:
+        return unlisted
+    trial = papi.ask("count", names, MIXED, papi.node.allowed_cpus()[0], 1)
+    return refusals.refusal(papi, names, trial) if "error" in trial else None
+
+
+def judge_events(papi: "Papi", names: "Sequence[str]") -> Outcome:
+    """Counts the events together over their workloads, on one CPU of each kind that the job has."""
+    names = list(dict.fromkeys(names))
+    unlisted = _first_unlisted(papi, names)
+    if unlisted:
+        return unlisted
+    answers = [answer_for(name, papi.natives(name)) for name in names]
+    outcomes = [_judge_on(papi, names, answers, cpu) for cpu in _one_of_each_kind(papi)]
+    faulty = [outcome for outcome in outcomes if outcome.cause]
+    if faulty and len(faulty) < len(outcomes) and faulty[0].cause is counters.COUNTS_NOTHING:
+        summary = f"{faulty[0].summary}, though it counts on the other kind of core"
+        return failed(counters.HYBRID_CPUS, summary, None, **faulty[0].evidence)
+    return (faulty or outcomes)[0]
+
+
+def _first_unlisted(papi: "Papi", names: "Sequence[str]") -> "Outcome | None":
+    return next((refusals.unlisted(papi, name) for name in names if not papi.natives(name)), None)
+
+
+def _one_of_each_kind(papi: "Papi") -> "list[int]":
+    layout = Layout(papi.node)
+    return [layout.cpus_of(pmu)[0] for pmu in layout.usable_cores] or layout.allowed[:1]
+
+
+def _judge_on(papi: "Papi", names: "list[str]", answers: "list[Answer]", cpu: int) -> Outcome:
+    said = {}
+    for workload in dict.fromkeys(answer.workload for answer in answers):
+        own = [position for position, answer in enumerate(answers) if answer.workload == workload]
+        for length in _LENGTHS:
+            turns = _TURNS[workload] * length
+            trial = papi.ask("count", names, workload, cpu, turns)
+            if "error" in trial:
+                return refusals.refusal(papi, names, trial)
+            wrong = None
+            for position in own:
+                name, answer = names[position], answers[position]
+                if answer.must_count and not trial["totals"][position]:
+                    summary = f"{name} starts but read 0 on CPU {cpu}"
+                    return failed(counters.COUNTS_NOTHING, summary, natives=papi.natives(name))
+                seen = (trial["counts"][position], turns, trial["nanoseconds"])
+                said[name] = answer.description(*seen)
+                wrong = wrong or (None if answer.is_right(*seen) else name)
+            if not wrong:
+                break
+        if wrong:
+            summary = f"{wrong} {said[wrong]} on CPU {cpu}"
+            return failed(counters.COUNTS_WRONG, summary, natives=papi.natives(wrong))
+    unverified = [name for name, answer in zip(names, answers) if not answer.verified]
+    if len(names) == 1:
+        summary = said[names[0]]
+    else:
+        summary = "count together"
+        summary += f"; not verified: {', '.join(unverified)}" if unverified else ""
+    natives = {name: papi.natives(name) for name in names}
+    return passed(summary, natives=natives, verified=not unverified)

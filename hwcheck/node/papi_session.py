@@ -1,0 +1,71 @@
+"""Keeps one libpapi loaded in a child process, and puts questions to it."""
+
+import marshal
+import os
+
+from hwcheck import TYPE_CHECKING
+from hwcheck.node import native
+from hwcheck.node.isolation import Stream
+from hwcheck.node.process import Ending, Pipes, write_all
+
+if TYPE_CHECKING:
+    from collections.abc import Generator, Iterator, Sequence
+    from typing import Any
+
+
+class Lost(Exception):
+    """The child crashed or hung."""
+
+    def __init__(self, child: Ending) -> None:
+        super().__init__(child.ending)
+        self.child = child
+
+
+class Session:
+    """The child starts with the first question. It runs without the variables in `unset`."""
+
+    def __init__(self, seconds: float, unset: "Sequence[str]" = ()) -> None:
+        self._seconds = seconds
+        self._unset = unset
+        self._pipes = Pipes()
+        self._answers: "Generator[Any, None, None] | None" = None
+
+    def exchange(self, question: "tuple[Any, ...]") -> "Any":
+        if self._answers is None:
+            native.architecture()
+            self._inbox, self._outbox = self._pipes.new()
+            self._stream = Stream(self._serve, self._seconds)
+            self._answers = (answer for answer in self._stream)
+        else:
+            self._stream.allow(self._seconds)
+        write_all(self._outbox, marshal.dumps(question))
+        for answer in self._answers:
+            return answer
+        self.close()
+        raise Lost(self._stream)
+
+    def close(self) -> None:
+        self._pipes.__exit__()
+        if self._answers is not None:
+            self._answers.close()
+            self._answers = None
+
+    def _serve(self) -> "Iterator[Any]":
+        import resource
+
+        from hwcheck.node.libpapi import Library
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        os.close(self._outbox)
+        for name in self._unset:
+            os.unsetenv(name)
+        library = Library()
+        with open(self._inbox, "rb") as inbox:
+            while inbox.peek(1):
+                action, *args = marshal.load(inbox)
+                yield getattr(library, action)(*args)
+
+
+def ask_papi(*question: "Any", session: Session) -> "Any":
+    """Calls a method of libpapi.Library, given by name and followed by its arguments."""
+    return session.exchange(question)
