@@ -1,0 +1,52 @@
+"""Has scram set up a release, as the job would."""
+
+import os
+import re
+
+from hwcheck import TYPE_CHECKING
+from hwcheck.checks.causes import TIMEOUT
+from hwcheck.checks.cms.causes import SCRAM_FAILED
+from hwcheck.checks.outcome import Fix, failed, passed, unknown, warned
+from hwcheck.checks.shell_words import quoted
+from hwcheck.text import last_line
+
+if TYPE_CHECKING:
+    from hwcheck.checks.outcome import Outcome
+    from hwcheck.node import Node
+
+# What scram prints is the job's whole environment, so it stays inside this shell.
+_SET_UP = """
+settings=$("$1" run -sh) || { status=$?; printf '%s\\n' "$settings" | tail -n 1 >&2; exit $status; }
+unset CMSSW_BASE CMSSW_VERSION
+eval "$settings" >&2
+printf '%s\\n' "$CMSSW_BASE" "$CMSSW_VERSION" "$(command -v cmsRun)"
+"""
+
+
+def judge_release(node: "Node", scram: str, folder: str, seconds: float) -> "Outcome":
+    if not node.is_dir(folder):
+        return failed(SCRAM_FAILED, f"the release area {folder} does not exist")
+    shell = node.which("bash") or "/bin/sh"
+    result = node.run([shell, "-c", _SET_UP, "scram", scram], cwd=folder, seconds=seconds)
+    if result.timed_out:
+        return unknown(TIMEOUT, f"scram run -sh in {folder} {result.ending}")
+    base, version, cms_run = [*result.stdout.split("\n"), "", ""][:3]
+    if result.status or not base:
+        ending = result.ending if result.status else "set no CMSSW_BASE"
+        said = f": {last_line(result.stderr)}" if result.stderr.strip() else ""
+        return failed(SCRAM_FAILED, f"scram run -sh in {folder} {ending}{said}")
+    here, there = (node.probe(os.path.realpath, path) for path in (folder, base))
+    if not f"{here}/".startswith(f"{there}/"):
+        fix = Fix(user=f"Tell scram: `(cd {quoted(folder)} && scram build ProjectRename)`.")
+        return failed(SCRAM_FAILED, f"{folder} was moved, and still sets up {base}", fix)
+    version = version or os.path.basename(base)
+    if not cms_run:
+        fix = Fix(user="Check that the release is still installed: `scram list CMSSW`.")
+        return warned(SCRAM_FAILED, f"{version} is set up, but has no cmsRun", fix, release=version)
+    return passed(f"scram sets up {version} in {base}", release=version)
+
+
+def needs_siteconfig_path(release: str) -> "bool | None":
+    """None if the release is not known."""
+    match = re.match(r"CMSSW_(\d{1,4})_(\d{1,4})_", release)
+    return (int(match.group(1)), int(match.group(2))) >= (12, 6) if match else None

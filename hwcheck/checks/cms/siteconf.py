@@ -1,0 +1,107 @@
+"""The SITECONF folder and its site-local-config.xml."""
+
+import os
+
+from hwcheck import TYPE_CHECKING
+from hwcheck.checks.cms.causes import SITECONF_INVALID, SITECONF_MISSING
+from hwcheck.checks.outcome import Fix, failed, passed
+from hwcheck.checks.shell_words import quoted
+from hwcheck.text import counted
+
+if TYPE_CHECKING:
+    from hwcheck.checks.outcome import Outcome
+    from hwcheck.node import Node
+
+CONFIG = "JobConfig/site-local-config.xml"
+LARGEST = 1024 * 1024
+_DEEPEST = 50
+
+
+def judge_folder(node: "Node", folder: str, site: "str | None") -> "Outcome":
+    target = node.link_target(folder)
+    if node.exists(f"{folder}/{CONFIG}"):
+        return passed(f"{folder} leads to {target}" if target else f"{folder} is a folder")
+    if node.is_dir(folder):
+        fix = Fix(admin=f"Put the site's {CONFIG} there, readable by all.")
+        return failed(SITECONF_MISSING, f"{folder} holds no {CONFIG}", fix)
+    state = f"links to {target}, which is not there" if target else "does not exist"
+    parent = os.path.dirname(folder)
+    sites = [name for name in node.names_in(parent) if node.exists(f"{parent}/{name}/{CONFIG}")]
+    name = site or (sites[0] if len(sites) == 1 else "SITE")
+    link = f"Link it to the site's folder: `ln -sfn {quoted(name)} {quoted(folder)}`."
+    on_cvmfs = folder.startswith("/cvmfs/")
+    admin = f"Set CMS_LOCAL_SITE={name} in CVMFS's configuration." if on_cvmfs else link
+    return failed(SITECONF_MISSING, f"{folder} {state}", Fix(admin=admin))
+
+
+class Config:
+    """Raises ValueError for what cmsRun could not use."""
+
+    def __init__(self, data: bytes) -> None:
+        elements = _elements(data)
+        if elements[0][0] != ["site-local-config"]:
+            raise ValueError(f"it starts with <{elements[0][0][0]}>, not <site-local-config>")
+
+        def named(name: str, inside: str) -> "list[dict[str, str]]":
+            return [values for path, values in elements if path[-1] == name and inside in path]
+
+        sites = named("site", "site-local-config")
+        self.site = sites[0].get("name", "").strip() if sites else ""
+        if not self.site:
+            raise ValueError('it has no <site name="...">')
+        by_url = [x for x in named("catalog", "event-data") if x.get("url", "").strip()]
+        by_volume = [x for x in named("catalog", "data-access") if x.get("volume", "").strip()]
+        self.catalogs = len(by_url) + len(by_volume)
+        if not self.catalogs:
+            raise ValueError("it has no <catalog> in <event-data> or <data-access>")
+        self.servers = sum("url" in x for x in named("server", "frontier-connect"))
+        from_elsewhere = named("proxyconfig", "frontier-connect")
+        if named("frontier-connect", "site") and not (self.servers or from_elsewhere):
+            raise ValueError('its <frontier-connect> has no <server url="...">')
+
+
+def _elements(data: bytes) -> "list[tuple[list[str], dict[str, str]]]":
+    """Each element's path from the root, and its attributes."""
+    from xml.parsers import expat
+
+    elements = []
+    path: "list[str]" = []
+
+    def start(name: str, attributes: "dict[str, str]") -> None:
+        if len(path) == _DEEPEST:
+            raise ValueError(f"it is nested more than {_DEEPEST} deep")
+        path.append(name)
+        elements.append((path[:], attributes))
+
+    def refuse_entity(*declaration: object) -> None:
+        raise ValueError("it declares XML entities, which hwcheck does not expand")
+
+    parser = expat.ParserCreate()
+    parser.StartElementHandler = start
+    parser.EndElementHandler = lambda name: path.pop()
+    parser.EntityDeclHandler = refuse_entity
+    try:
+        parser.Parse(data, True)
+    except (expat.ExpatError, LookupError) as error:
+        raise ValueError(f"it is not well-formed XML: {error}") from None
+    return elements
+
+
+def judge_config(node: "Node", folder: str, site: "str | None") -> "Outcome":
+    path = f"{folder}/{CONFIG}"
+    try:
+        data = node.read_bytes(path, LARGEST + 1)
+        if len(data) > LARGEST:
+            raise ValueError(f"it is larger than the limit of {LARGEST // 1024} KiB")
+        config = Config(data)
+    except OSError as error:
+        fix = Fix(admin="Make it a file that all can read.")
+        return failed(SITECONF_INVALID, f"{path}: {error.strerror}", fix)
+    except ValueError as error:
+        return failed(SITECONF_INVALID, f"{path}: {error}")
+    if site not in (None, config.site):
+        fix = Fix(admin=f"Point {folder} at the folder of {site}.")
+        return failed(SITECONF_INVALID, f"{path} is that of {config.site}, not {site}", fix)
+    servers = counted(config.servers, "Frontier server")
+    summary = f"site {config.site}, with {counted(config.catalogs, 'catalog')} and {servers}"
+    return passed(summary, site=config.site, catalogs=config.catalogs, servers=config.servers)
