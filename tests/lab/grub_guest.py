@@ -42,6 +42,38 @@ QEMU = [
     *("qemu-system-x86_64", "-m", "768", "-cpu", "qemu64,+rdrand"),
     *("-display", "none", "-monitor", "none"),
 ]
+# Under emulation, udev and a distribution's services take most of each boot. This leaves the real
+# init with one job: the network and sshd.
+LIGHTEN = r"""set -e
+cat >/etc/lab-start <<'END'
+#!/bin/sh
+PATH=/usr/sbin:/usr/bin
+mount -o remount,rw /
+mkdir -p /dev/pts /run/sshd
+[ -e /dev/pts/ptmx ] || mount -t devpts devpts /dev/pts
+modprobe virtio_net && ip address add 10.0.2.15/24 dev eth0 && ip link set eth0 up
+exec /usr/sbin/sshd -D
+END
+chmod +x /etc/lab-start
+if [ -f /etc/inittab ]; then
+    printf '%s\n' id:2:initdefault: si::sysinit:/bin/true up:2:once:/etc/lab-start \
+        'l6:6:wait:/bin/sh -c "sync; /sbin/reboot -f"' >/etc/inittab
+else
+    cd /usr/lib/systemd
+    rm -rf system-generators/* /etc/systemd/system/*
+    find system -mindepth 1 -maxdepth 1 ! -name '*.target' ! -name systemd-reboot.service \
+        -exec rm -rf {} +
+    printf '%s\n' [Service] ExecStart=/etc/lab-start >system/lab.service
+    mkdir system/multi-user.target.wants
+    ln -s ../lab.service system/multi-user.target.wants
+    systemd-machine-id-setup
+fi
+cd /usr/share/initramfs-tools
+rm -f hooks/udev hooks/thermal hooks/keymap hooks/resume scripts/*/udev
+echo COMPRESSLEVEL=1 >>/etc/initramfs-tools/conf.d/small
+mkinitramfs -o /boot/initrd.img-* $(ls /lib/modules)
+sed -i 's/ console=ttyS0/& quiet cryptomgr.notests/' /boot/grub/grub.cfg /boot/grub/menu.lst || :
+"""
 PARTITION_START = 1 << 20
 
 
@@ -50,7 +82,15 @@ def image(kind):
     need_root("the guest's files belong to root")
     need_programs("qemu-system-x86_64", "qemu-img", "sfdisk", "mke2fs", "ssh")
     recipe = (PACKAGES[kind], INSTALL_GRUB[kind], FILES, SKIPPED)
-    return cached(f"x86-{kind}", recipe, lambda folder: _build(folder, kind))
+    stock = cached(f"x86-{kind}", recipe, lambda folder: _build(folder, kind))
+    return cached(f"x86-{kind}-light", (recipe, LIGHTEN), lambda folder: _lighten(stock, folder))
+
+
+def _lighten(stock, folder):
+    run_step(["cp", "--sparse=always", "--preserve=mode", stock / "disk", stock / "key", folder])
+    (folder / "root").mkdir()
+    inside = f'mount -o loop,offset={PARTITION_START} disk root && chroot root sh -c "$0"'
+    run_step(["unshare", "--mount", "sh", "-c", inside, LIGHTEN], cwd=folder)
 
 
 def _build(folder, kind):

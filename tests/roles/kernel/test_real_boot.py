@@ -3,6 +3,7 @@
 The tests of each guest run in order, and share it.
 """
 
+import shutil
 from pathlib import Path
 
 import pytest
@@ -20,7 +21,7 @@ SNAPSHOT = """find /boot /etc/inittab /etc/systemd /etc/hwcheck* /var/lib/hwchec
 
 
 class Lab:
-    def __init__(self, guest, folder):
+    def __init__(self, guest, folder, reuse):
         self.guest = guest
         self.folder = folder
         self.stock = guest.run("uname -r")
@@ -33,6 +34,7 @@ class Lab:
             "hwcheck_kernel_make_arguments": ["CC=ccache gcc"],
             "hwcheck_kernel_build_host": "builder",
             "hwcheck_kernel_build_dir": folder / "build",
+            **({"hwcheck_kernel_cache": CACHE / "kernels"} if reuse else {}),
             "hwcheck_kernel_reboot_ok": True,
             "hwcheck_kernel_verify_command": "grep 'by the role' /proc/patched",
         }
@@ -60,7 +62,10 @@ def lab(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param)
     with pytest.MonkeyPatch.context() as patch, grub_guest.running(request.param, folder) as guest:
         patch.setenv("CCACHE_DIR", str(CACHE / "ccache"))
-        yield Lab(guest, folder)
+        # GRUB 2's run always builds. The other may take the kernels of an earlier run.
+        yield Lab(guest, folder, reuse=request.param == "legacy")
+        if request.param == "grub2" and (folder / "cache").exists():
+            shutil.copytree(folder / "cache", CACHE / "kernels", dirs_exist_ok=True)
 
 
 def test_a_kernel_that_panics_leaves_the_node_on_the_old_one(lab):
