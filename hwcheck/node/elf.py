@@ -1,0 +1,67 @@
+"""Reads the headers of an ELF file of any class and byte order."""
+
+import os
+import struct
+
+from hwcheck import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing import BinaryIO
+
+_PT_INTERP = 3
+_SHN_XINDEX = 0xFFFF
+_LARGEST_TABLE = 64 * 1024 * 1024
+_PROGRAM_TYPES = (2, 3)  # ET_EXEC, and ET_DYN for position-independent ones
+_MACHINES = {3: "i686", 20: "ppc", 21: "ppc64", 40: "arm", 62: "x86_64", 183: "aarch64"}
+
+
+class Elf:
+    """Raises ValueError for a file that is no ELF file, or is cut short."""
+
+    def __init__(self, file: "BinaryIO") -> None:
+        self._file = file
+        self._size = file.seek(0, os.SEEK_END)
+        file.seek(0)
+        start = file.read(16)
+        if start[:4] != b"\x7fELF" or start[4:5] not in b"\1\2" or start[5:6] not in b"\1\2":
+            raise ValueError("is a script" if start[:2] == b"#!" else "is no ELF file")
+        self._order = "<" if start[5:6] == b"\1" else ">"
+        word = "Q" if start[4:5] == b"\2" else "I"
+        header = self._table(f"HHI3{word}I6H", 16, 1, 0)[0]
+        kind, machine, _, _, segments_at, sections_at = header[:6]
+        segment_size, segments, section_size, sections, names_in = header[8:]
+        self.is_program = kind in _PROGRAM_TYPES
+        self.machine = _MACHINES.get(machine)
+        types = self._table("I", segments_at, segments, segment_size)
+        self.is_dynamic = (_PT_INTERP,) in types
+        self.sections: "list[str]" = []
+        if sections_at:
+            layout = f"II4{word}I"  # name, type, flags, address, offset, size, link
+            first = self._table(layout, sections_at, 1, 0)[0]  # It holds what is too large above.
+            table = self._table(layout, sections_at, sections or first[5], section_size)
+            self.sections = self._names(table, first[6] if names_in == _SHN_XINDEX else names_in)
+
+    def _names(self, table: "list[tuple[int, ...]]", index: int) -> "list[str]":
+        if index >= len(table):
+            raise ValueError("is damaged: it has no table of section names")
+        names = self._read(*table[index][4:6])
+        found = (names[row[0] : row[0] + 256].partition(b"\0")[0] for row in table)
+        return [name.decode("ascii", "replace") for name in found if name]
+
+    def _table(self, layout: str, offset: int, count: int, stride: int) -> "list[tuple[int, ...]]":
+        row = struct.Struct(self._order + layout)
+        stride = max(stride, row.size)
+        data = self._read(offset, count * stride)
+        return [row.unpack_from(data, number * stride) for number in range(count)]
+
+    def _read(self, offset: int, size: int) -> bytes:
+        if offset + size > self._size or size > _LARGEST_TABLE:
+            raise ValueError("is cut short or damaged")
+        self._file.seek(offset)
+        return self._file.read(size)
+
+
+def read_elf(path: str) -> Elf:
+    # O_NONBLOCK, or a FIFO would wait for a writer.
+    with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
+        return Elf(file)
