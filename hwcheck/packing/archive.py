@@ -13,18 +13,26 @@ from hwcheck.packing.loader import ROOT, bytecode_version
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    Files = dict[str, tuple[bytes, bytes]]
-
 _LEFT_OUT = ("hwcheck/controller", "hwcheck/packing/tomli")
 
 # To the shell this is a script that ends at `exec`; to Python it is a string.
 # -I and -S keep a broken PYTHONHOME, PYTHONPATH or site-packages from stopping the checker.
-_SHELL_HEADER = f"""\
+# The -c program slices the payload out of the file, which is much quicker than parsing it.
+_SHELL_HEADER = """\
 #!/bin/sh
-# hwcheck {__version__} in one file, written by `hwcheck pack`. Run it, or give it to python3.
+# hwcheck {version} in one file, written by `hwcheck pack`. Run it, or give it to python3.
 ''':'
 for python in python3 /usr/libexec/platform-python /usr/bin/python3; do
-    command -v "$python" >/dev/null 2>&1 && exec "$python" -I -S "$0" "$@"
+    command -v "$python" >/dev/null 2>&1 && exec "$python" -I -S -c '
+import sys
+del sys.argv[0]
+with open(sys.argv[0], "rb") as file:
+    whole = memoryview(file.read())
+if whole[-{payload_at} - 2 : -{payload_at}] != b"b\\x27":
+    sys.stderr.write("hwcheck: this file is damaged; pack or copy it again\\n")
+    sys.exit(3)
+payload = whole[-{payload_at} : -{starter_at} - 2]
+exec(bytes(whole[-{starter_at} :]))' "$0" "$@"
 done
 echo "hwcheck: found no python3 here; it needs 3.6 or later" >&2
 exit 3
@@ -32,43 +40,59 @@ exit 3
 """
 
 # Any Python can parse this much, so an old one gets a message and not a SyntaxError.
-_PROGRAM = """\
+_STARTER = """\
 import sys
 if sys.version_info < (3, 6):
     sys.stderr.write("hwcheck: needs Python 3.6 or later, not %d.%d\\n" % sys.version_info[:2])
     sys.exit(3)
 exec({loader!a})
-Importer({{
-{files}}}, {packed_by!a}).install()
+Importer(payload, {index_at}).install()
 {entry}
 """
+_INDEX_FORMAT = 2  # A version of marshal that every Python reads.
 
 
 def is_packed() -> bool:
-    return hasattr(sys.modules["hwcheck"].__loader__, "packed_by")
+    return hasattr(sys.modules["hwcheck"].__loader__, "payload")
 
 
 def program(entry: str, extra: "dict[str, bytes] | None" = None, bytecode: bool = False) -> str:
     """Python text that holds hwcheck and the `extra` files, and then runs the `entry` lines."""
     if is_packed():
         importer = vars(sys.modules["hwcheck"].__loader__)
-        files, packed_by = importer["files"], importer["packed_by"]
+        payload, index_at = bytes(importer["payload"]), importer["index_at"]
     else:
-        files = {path: _entry(path, data, bytecode) for path, data in _package_files()}
-        # Without bytecode: only Pythons older than tomllib import these.
-        files.update({path: _entry(path, data, False) for path, data in (extra or {}).items()})
-        packed_by = bytecode_version()
-    return _PROGRAM.format(
-        loader=resource("packing/loader.py").decode(),
-        files="".join(f"{path!a}: {files[path]!a},\n" for path in sorted(files)),
-        packed_by=packed_by,
-        entry=entry,
-    )
+        payload, index_at = _payload(extra or {}, bytecode)
+    loader = resource("packing/loader.py").decode()
+    starter = _STARTER.format(loader=loader, index_at=index_at, entry=entry)
+    return f"payload = b'{payload.decode()}'\n{starter}"
 
 
 def single_file(extra: "dict[str, bytes]") -> bytes:
-    entry = "from hwcheck.cli import main\nsys.exit(main())"
-    return (_SHELL_HEADER + program(entry, extra, bytecode=True)).encode("ascii")
+    text = program("from hwcheck.cli import main\nsys.exit(main())", extra, bytecode=True)
+    # Both places are counted from the end, so that the header's own length does not matter.
+    header = _SHELL_HEADER.format(
+        version=__version__,
+        payload_at=len(text) - text.index("'") - 1,
+        starter_at=len(text) - text.index("\n") - 1,
+    )
+    return (header + text).encode("ascii")
+
+
+def _payload(extra: "dict[str, bytes]", bytecode: bool) -> "tuple[bytes, int]":
+    payload = bytearray()
+    files = {}
+    for path, data in [*_package_files(), *sorted(extra.items())]:
+        start = len(payload)
+        payload += _packed(data)
+        middle = len(payload)
+        # Only Pythons older than tomllib import the extra files.
+        if bytecode and path.endswith(".py") and path not in extra:
+            code = compile(data, ROOT + path, "exec", dont_inherit=True, optimize=2)
+            payload += _packed(marshal.dumps(code))
+        files[path] = (start, middle, len(payload))
+    index = marshal.dumps((bytecode_version(), files), _INDEX_FORMAT)
+    return bytes(payload + _packed(index)), len(payload)
 
 
 def _package_files() -> "Iterator[tuple[str, bytes]]":
@@ -80,13 +104,6 @@ def _package_files() -> "Iterator[tuple[str, bytes]]":
             if name.endswith((".py", ".json", ".sh")) and not name.startswith("."):
                 with open(os.path.join(folder, name), "rb") as file:
                     yield f"{inside}/{name}", file.read()
-
-
-def _entry(path: str, data: bytes, bytecode: bool) -> "tuple[bytes, bytes]":
-    if not (bytecode and path.endswith(".py")):
-        return _packed(data), b""
-    code = compile(data, ROOT + path, "exec", dont_inherit=True, optimize=2)
-    return _packed(data), _packed(marshal.dumps(code))
 
 
 def _packed(data: bytes) -> bytes:

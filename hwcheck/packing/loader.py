@@ -23,15 +23,20 @@ def bytecode_version() -> bytes:
 
 
 class Importer:
-    """`files` maps a path to its content and its bytecode, both compressed and in base64."""
+    """The payload is a run of pieces, each compressed and in base64; the last is their index.
 
-    def __init__(self, files: "dict[str, tuple[bytes, bytes]]", packed_by: bytes) -> None:
-        self.files = files
-        self.packed_by = packed_by
+    `files` gives for each path where its content starts, where its bytecode starts, and its end.
+    """
 
-    def install(self) -> None:
+    def __init__(self, payload: "bytes | memoryview", index_at: int) -> None:
         # What is left holds no file that a user could have put there.
         sys.path[:] = filter(is_standard_library, sys.path)
+        self.payload = payload
+        self.index_at = index_at
+        self.files: "dict[str, tuple[int, int, int]]"
+        self.packed_by, self.files = marshal.loads(_unpacked(payload[index_at:]))
+
+    def install(self) -> None:
         sys.dont_write_bytecode = True
         sys.meta_path.insert(0, self)
 
@@ -51,18 +56,19 @@ class Importer:
 
     def exec_module(self, module: "ModuleType") -> None:
         origin: str = vars(module)["__spec__"].origin
-        source, bytecode = self.files[origin[len(ROOT) :]]
-        if bytecode and self.packed_by == bytecode_version():
-            code = marshal.loads(_unpacked(bytecode))
+        _, start, end = self.files[origin[len(ROOT) :]]
+        if start < end and self.packed_by == bytecode_version():
+            code = marshal.loads(_unpacked(self.payload[start:end]))
         else:
-            code = compile(_unpacked(source), origin, "exec", dont_inherit=True)
+            code = compile(self.get_data(origin), origin, "exec", dont_inherit=True)
         exec(code, vars(module))
 
     def get_data(self, path: str) -> bytes:
-        return _unpacked(self.files[path[len(ROOT) :]][0])
+        start, end, _ = self.files[path[len(ROOT) :]]
+        return _unpacked(self.payload[start:end])
 
 
-def _unpacked(data: bytes) -> bytes:
+def _unpacked(data: "bytes | memoryview") -> bytes:
     import binascii
     import zlib
 

@@ -172,7 +172,8 @@ class TestImages:
         assert run({"files.present": "fail"}, image=True)[0] == "not-ready"
 
     def test_a_measuring_tool_must_be_installed(self, run):
-        assert run({"papi.library": "absent"}, image=True)[0] == "not-ready"
+        results = {"counters.base": "absent", "papi.library": "absent"}
+        assert run(results, image=True)[0] == "not-ready"
 
 
 class TestLoginNode:

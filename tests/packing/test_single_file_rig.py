@@ -45,6 +45,13 @@ def test_run_directly_with_a_wrong_pythonhome(interpreter, littered):
     assert counts(checked(littered, SPEC, command=["./checker"], cwd=littered, env=env))
 
 
+def test_a_file_that_was_cut_short_says_so(littered):
+    checker = littered / "checker"
+    checker.write_bytes(checker.read_bytes()[:-5000])
+    result = hwcheck(command=[checker])
+    assert (result.returncode, "damaged" in result.stderr) == (3, True)
+
+
 def test_from_standard_input(interpreter, littered, packed):
     command = [interpreter, "-I", "-"]
     assert counts(checked(littered, SPEC, command=command, cwd=littered, input=packed.read_text()))

@@ -95,10 +95,13 @@ def user_read(node: "Node", instructions: "Placement") -> Outcome:
 
 
 def _user_read_not_offered(node: "Node", pmu: str) -> Outcome:
-    switches = ("/proc/sys/kernel/perf_user_access", f"/sys/bus/event_source/devices/{pmu}/rdpmc")
-    for switch in switches:
+    switches = {
+        "/proc/sys/kernel/perf_user_access": "Set kernel.perf_user_access=1 in /etc/sysctl.d.",
+        f"/sys/bus/event_source/devices/{pmu}/rdpmc": "Have that file set to 1 at each boot.",
+    }
+    for switch, advice in switches.items():
         if node.read_int(switch) == 0:
-            fix = Fix(admin=f"Set {switch} to 1.", ansible={"hwcheck_access_user_read": True})
+            fix = Fix(admin=advice, ansible={"hwcheck_access_user_read": True})
             return failed(causes.NO_USER_READ, f"{switch} is 0", fix)
     return absent(causes.NO_USER_READ, "this kernel does not offer it on this CPU")
 
