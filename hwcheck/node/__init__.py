@@ -1,8 +1,10 @@
 """The one seam between the checks and a machine. Only this package touches one."""
 
+import errno
 import os
 
 from hwcheck import TYPE_CHECKING
+from hwcheck.errors import InputError
 from hwcheck.node import cpulist, programs
 from hwcheck.node.evidence import Log
 
@@ -14,6 +16,8 @@ if TYPE_CHECKING:
     Result = TypeVar("Result")
 
 LARGEST_READ = 4 * 1024 * 1024
+# `hwcheck save` lists in this file, after the heading, each file that it could not read and why.
+SAVED_INDEX, SAVED_INDEX_HEADING = "/hwcheck-saved.txt", "hwcheck saved tree, format 1"
 
 
 class NotLive(Exception):
@@ -193,9 +197,21 @@ class SavedNode(Node):
     def __init__(self, root: str) -> None:
         super().__init__()
         self.root = os.path.realpath(root)
+        self._errors: "dict[str, str]" = {}
+        index = (self.read(SAVED_INDEX) or SAVED_INDEX_HEADING).lstrip("\ufeff").splitlines()
+        if index[:1] != [SAVED_INDEX_HEADING]:
+            raise InputError(f"{root}{SAVED_INDEX} is damaged, or from a newer hwcheck")
+        self._errors = {path: name for name, _, path in (row.partition(" ") for row in index[1:])}
         self.name = self.read("/proc/sys/kernel/hostname") or os.path.basename(self.root)
         self.arch = self.read("/proc/sys/kernel/arch")
         self.kernel = self.read("/proc/sys/kernel/osrelease")
+
+    def read_bytes(self, path: str, limit: int = LARGEST_READ) -> bytes:
+        if path in self._errors:
+            codes = {name: code for code, name in errno.errorcode.items()}
+            number = codes.get(self._errors[path], errno.EIO)
+            raise OSError(number, os.strerror(number), path)
+        return super().read_bytes(path, limit)
 
     def locate(self, path: str) -> str:
         located = self.root.rstrip("/") + "/" + path.lstrip("/")

@@ -14,7 +14,7 @@ NUMA_FOLDER = "/sys/devices/system/node"
 def gather(node: "Node", user: "str | None") -> "dict[str, Any]":
     online = online_cpus(node)
     return {
-        "arch": node.arch,
+        "arch": node.arch or _architecture(first_cpu(node)),
         "kernel": node.kernel,
         "cpu_model": cpu_model(node),
         "microcode": first_cpu(node).get("microcode"),
@@ -80,6 +80,23 @@ def sockets(node: "Node") -> "dict[int, list[int]]":
         if socket >= 0:  # POWER partitions say -1
             found.setdefault(socket, []).append(cpu)
     return found
+
+
+def _architecture(cpu: "dict[str, str]") -> "str | None":
+    """As uname would say it, for a saved tree that does not."""
+    if "flags" in cpu and "cpu family" in cpu:
+        return "x86_64" if "lm" in cpu["flags"].split() else "i686"
+    if "asimd" in cpu.get("Features", "").split():
+        return "aarch64"
+    if cpu.get("vendor_id") == "IBM/S390":
+        return "s390x" if "zarch" in cpu.get("features", "").split() else "s390"
+    if "pvr" not in cpu.get("revision", ""):
+        return None
+    model = cpu.get("cpu", "").upper()
+    # cpuinfo does not give the byte order. Distributions turned little-endian with POWER8.
+    if model.startswith(("POWER8", "POWER9", "POWER1")):
+        return "ppc64le"
+    return "ppc64" if model.startswith(("POWER", "PPC970", "CELL")) else "ppc"
 
 
 def _sockets_in_sysfs(node: "Node") -> "dict[int, int] | None":

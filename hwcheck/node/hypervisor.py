@@ -28,6 +28,8 @@ _SIGNS = (
     (_TREE + "compatible", "linux,dummy-virt", "QEMU/KVM"),
     (_TREE + "compatible", "qemu,pseries", "QEMU/KVM"),
     (_TREE + "ibm,partition-name", "", "PowerVM"),
+    ("/proc/sysinfo", "control program: kvm", "KVM"),
+    ("/proc/sysinfo", "control program: z/vm", "z/VM"),
     ("/sys/devices/system/clocksource/clocksource0/available_clocksource", "kvm-clock", "KVM"),
     ("/sys/devices/system/clocksource/clocksource0/available_clocksource", "hyperv", "Hyper-V"),
 )
@@ -35,11 +37,24 @@ _SIGNS = (
 
 def detect(node: "Node") -> "str | None":
     """Its name, UNNAMED, or None on bare metal as far as can be seen."""
+    texts: "dict[str, str | None]" = {}
     for path, sign, name in _SIGNS:
-        text = node.read(path)
+        text = texts[path] = texts[path] if path in texts else node.read(path)
         if text is not None and sign in text.lower():
             # EC2's bare-metal instances have the same vendor as its guests.
             if name == "Amazon EC2" and ".metal" in (node.read(_DMI + "product_name") or ""):
                 continue
             return name
-    return UNNAMED if "hypervisor" in facts.first_cpu(node).get("flags", "").split() else None
+    return _from_cpuinfo(node)
+
+
+def _from_cpuinfo(node: "Node") -> "str | None":
+    first = facts.first_cpu(node)
+    if "pvr" in first.get("revision", ""):  # POWER describes the machine after its last CPU.
+        machine = facts.cpuinfo(node)[-1]
+        if machine.get("platform") != "pSeries":
+            return None
+        return "QEMU/KVM" if "qemu" in machine.get("model", "") else "PowerVM"
+    # On IBM Z, version FF is a guest's.
+    is_guest = "version = FF" in first.get("processor 0", "")
+    return UNNAMED if is_guest or "hypervisor" in first.get("flags", "").split() else None

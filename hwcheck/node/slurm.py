@@ -22,3 +22,17 @@ def is_login_node(node: "Node") -> bool:
     )
     names = {name.partition(".")[0].lower() for name in answer.stdout.split()}
     return answer.status == 0 and bool(names) and node.name.partition(".")[0].lower() not in names
+
+
+def other_jobs(node: "Node") -> "list[str] | None":
+    """The ids of the jobs here that this process is not part of; None if hidepid hides them."""
+    names = processes.names(node)
+    if 1 not in names:
+        return None
+    # Each step has a slurmstepd, which calls itself "slurmstepd: [JOB.STEP]".
+    titles = (node.read(f"/proc/{pid}/cmdline") for pid in names if names[pid] == "slurmstepd")
+    jobs = {(title or "").partition("[")[2].partition(".")[0] for title in titles}
+    # An SSH session that a job adopted has its cgroup, but not its variables.
+    groups = (node.read("/proc/self/cgroup") or "").replace("\n", "/").split("/")
+    own = {node.env.get("SLURM_JOB_ID"), *(name[4:] for name in groups if name[:4] == "job_")}
+    return sorted((job for job in jobs if job.isdecimal() and job not in own), key=int)

@@ -27,8 +27,10 @@ _GVISOR_BUILD = "#1 SMP Sun Jan 10 15:06:54 PST 2016"
 
 
 def judge_kernel(node: "Node") -> Outcome:
-    tried = _first_try(node)
     signs = node.exists(PARANOID_FILE) or node.names_in(pmus.FOLDER)
+    if signs and not node.live:
+        return passed("the kernel has perf events")
+    tried = _first_try(node)
     if tried.invalid == errno.EINVAL or signs:
         return passed("the kernel has perf events")
     # Hiding /proc and /sys is what sandboxes do, so only a bare ENOSYS is the kernel's own.

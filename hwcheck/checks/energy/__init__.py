@@ -4,6 +4,8 @@ from hwcheck import TYPE_CHECKING
 from hwcheck.checks.context import Area, Check
 from hwcheck.checks.energy import access, domains
 from hwcheck.checks.energy.proof import Proof
+from hwcheck.checks.system.sharing import judge_cpuset
+from hwcheck.checks.unasked import caveat, ends_survey
 from hwcheck.model import WARN
 from hwcheck.node.energy import DOMAINS, ROUTES
 from hwcheck.spec.fields import ListOf, Number, OneOf, Table
@@ -28,18 +30,26 @@ COVERAGE = _check("coverage", "A domain is listed, for every socket", SOURCE)
 DOMAIN = _check("domain", "A domain rises under load at a plausible power, on every socket", ACCESS)
 ROUTE = _check("route", "A route gives this user the spec's domains, or else its foremost", SOURCE)
 WRAP = _check("wrap", "How long until a counter wraps", ACCESS)
+WHOLE_NODE = _check("whole-node", "The job has every CPU whose energy is counted", SOURCE)
 UNPRIVILEGED = _check("unprivileged", "Others may read energy too (judged by root only)", ACCESS)
 
 
 def check(context: "Context") -> "Iterator[Finding]":
+    if context.plan.image and not context.required:
+        return  # The counters are the host's.
     found = access.Routes(context.node)
     source = context.attempt(SOURCE, lambda: access.judge_source(found))
+    is_last = ends_survey(context, source)
     yield source
-    if not (source.works or context.required):
+    if is_last:
         return
     for route in found.counters if source.works else ():
         yield _sum(context, found, route)
-    yield context.attempt(ACCESS, lambda: access.judge_access(found))
+    permission = context.attempt(ACCESS, lambda: access.judge_access(found))
+    is_last = ends_survey(context, permission) and context.node.live
+    yield permission
+    if is_last:
+        return
     proof = Proof(found, context.plan)
     present = domains.present(found.counters) if source.works else []
     wanted = context.table.get("domains") or [d for d in present if d != "other"][:1] or ["package"]
@@ -49,10 +59,11 @@ def check(context: "Context") -> "Iterator[Finding]":
     for route in dict.fromkeys(asked + found.readable):
         yield _route(context, proof, route, route in asked)
     yield _wrap(context, found, proof, wanted)
-    if context.node.uid == 0:
-        others = context.attempt(UNPRIVILEGED, lambda: access.judge_unprivileged(found))
-        others.optional = others.status != WARN
-        yield others
+    node = context.node
+    if context.required:  # In a plain survey, the area `system` says it.
+        yield caveat(context.attempt(WHOLE_NODE, lambda: judge_cpuset(node)))
+    if node.uid == 0:
+        yield caveat(context.attempt(UNPRIVILEGED, lambda: access.judge_unprivileged(found)))
 
 
 def _sum(context: "Context", found: access.Routes, route: str) -> "Finding":

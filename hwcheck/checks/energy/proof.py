@@ -3,7 +3,7 @@
 from hwcheck import TYPE_CHECKING
 from hwcheck.checks.causes import PASSIVE
 from hwcheck.checks.energy import access, causes, domains
-from hwcheck.checks.outcome import Concluded, Fix, Outcome, failed, passed, unknown
+from hwcheck.checks.outcome import Concluded, Fix, Outcome, failed, passed, unknown, warned
 from hwcheck.model import PASS
 from hwcheck.node import energy, facts, hypervisor
 from hwcheck.node.energy import DOMAINS
@@ -110,7 +110,8 @@ class Proof:
         if tally.counter.domain != "core":
             return True
         socket = tally.counter.socket
-        return socket in self.sockets and min(self.sockets[socket]) in self._loaded
+        is_loaded = socket in self.sockets and min(self.sockets[socket]) in self._loaded
+        return is_loaded and tally.counter.part in ("", "die-0")
 
     def _frozen(self, tally: "Tally") -> Outcome:
         name = hypervisor.detect(self._node)
@@ -142,8 +143,10 @@ class Proof:
             fix = Fix(user=f"Read it at least every {seconds / 2:.3g} s, and add the differences.")
             summary += f", and is read every {interval:g} s"
             return failed(causes.ENERGY_WRAPS, summary, fix, seconds=evidence)
-        note = "" if at_limit else ", and sooner at full load"
-        return passed(summary + note, seconds=evidence, verified=at_limit or interval is None)
+        if interval is not None and not at_limit and interval >= first.soonest_wrap:
+            summary += f", and within {interval:g} s at {seconds * first.watts / interval:.0f} W"
+            return warned(causes.ENERGY_WRAPS, summary, seconds=evidence)
+        return passed(summary + ("" if at_limit else ", sooner at full load"), seconds=evidence)
 
 
 def _full_watts(tally: "Tally") -> float:

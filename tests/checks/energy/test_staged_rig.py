@@ -1,11 +1,12 @@
 """The single file against powercap trees that a process advances, in a mount namespace."""
 
+import os
 import pwd
 
 import pytest
 
 from tests.lab.powercap import REAL_SPAN, StagedPowercap, Zone, two_sockets
-from tests.support import checked
+from tests.support import Checked, checked, hwcheck
 
 pytestmark = pytest.mark.rig
 BOTH = '[energy]\ndomains = ["package", "dram"]\n'
@@ -102,3 +103,33 @@ def test_passive_proves_nothing(check):
 def test_an_impossible_power_fails(check, watts):
     report = check([Zone("intel-rapl:0", "package-0", watts, start=10**10)], "[energy]", sockets=1)
     assert report.required_causes == {"energy-implausible"}
+
+
+def test_the_perf_route_counts_through_the_real_kernel(check):
+    """The kernel's cpu-clock, in nanoseconds, stands in for a package that draws 50 W."""
+    power = {
+        "type": 1,
+        "cpumask": min(os.sched_getaffinity(0)),
+        "format/event": "config:0-7",
+        "events/energy-pkg": "event=0x00",
+        "events/energy-pkg.scale": "5e-8",
+    }
+    files = {f"/sys/bus/event_source/devices/power/{name}": text for name, text in power.items()}
+    frozen = [Zone("intel-rapl:0", "package-0", 0)]
+    report = check(frozen, "[energy]", user="root", sockets=1, files=files)
+    assert report.verdict == "ready"
+    watts = report["energy.route perf"]["evidence"]["watts"]
+    assert watts == pytest.approx({"package-0": 50}, rel=0.5)
+    assert report.result("energy.route powercap") == ("warn", "energy-frozen")
+
+
+def test_a_plain_survey_only_warns_of_root_only_counters(packed):
+    with StagedPowercap(two_sockets(mode=0o400)) as staged:
+        command = [*staged.prefix, packed]
+        report = Checked(hwcheck("--user", "nobody", "--format", "json", command=command, cwd="/"))
+    energy = {label: c["status"] for label, c in report.checks.items() if label[:7] == "energy."}
+    assert energy == {
+        "energy.source": "pass",
+        "energy.sum powercap": "pass",
+        "energy.access": "warn",
+    }

@@ -1,0 +1,64 @@
+"""Whether the job has the node to itself."""
+
+from hwcheck import TYPE_CHECKING
+from hwcheck.checks.causes import LOGIN_NODE, SAVED_TREE
+from hwcheck.checks.outcome import Outcome, failed, passed, unknown, warned
+from hwcheck.checks.system import causes
+from hwcheck.node import NotLive, cpulist, facts, load, processes, slurm
+from hwcheck.text import counted, listed
+
+if TYPE_CHECKING:
+    from hwcheck.node import Node
+
+
+def judge_load(node: "Node", most: "int | None", watch: bool) -> Outcome:
+    """`watch` takes a tenth of a second, and also sees load that has only just begun."""
+    others = node.probe(load.watch, node=node) if watch and node.live else load.glance(node)
+    if others is None:
+        cause = causes.SETTING_HIDDEN if node.live else SAVED_TREE
+        return unknown(cause, "/proc/loadavg cannot be read")
+    if others <= (most or 0):
+        return passed(f"{counted(others, 'other task')} running", tasks=others)
+    outcome = failed(causes.OTHER_LOAD, f"{counted(others, 'other task')} running", tasks=others)
+    return outcome.as_warning() if most is None else outcome
+
+
+def judge_cpuset(node: "Node", exclusive: bool = False) -> Outcome:
+    allowed, online = _allowed(node), facts.online_cpus(node)
+    # No process gets isolated CPUs unless it asks for them.
+    isolated = node.read_cpus(f"{facts.CPU_FOLDER}/isolated") or []
+    lacking = set(online).difference(allowed, isolated)
+    if not lacking:
+        return passed("the job may run on every CPU")
+    sockets = [socket for socket, cpus in facts.sockets(node).items() if lacking >= set(cpus)]
+    summary = f"the job has {cpulist.named(set(allowed) & set(online))} of {cpulist.fold(online)}"
+    summary += f", and none on socket {cpulist.fold(sockets)}" if sockets else ""
+    outcome = failed(causes.PARTIAL_CPUSET, summary, lacking=cpulist.fold(lacking))
+    return outcome if exclusive else outcome.as_warning()
+
+
+def _allowed(node: "Node") -> "list[int]":
+    if node.live:
+        return node.allowed_cpus()
+    try:
+        return cpulist.parse(processes.own_status(node, "Cpus_allowed_list") or "?")
+    except ValueError:
+        raise NotLive from None
+
+
+def judge_other_jobs(node: "Node", exclusive: bool) -> Outcome:
+    if not node.live:
+        raise NotLive
+    jobs = slurm.other_jobs(node)
+    if jobs is None:
+        return passed("other users' processes are hidden; not verified", verified=False)
+    if not jobs:
+        return passed("no other Slurm job is on the node")
+    outcome = failed(causes.SHARED_NODE, f"Slurm also runs job {listed(jobs)} here", jobs=jobs)
+    return outcome if exclusive else outcome.as_warning()
+
+
+def judge_compute_node(node: "Node") -> Outcome:
+    if slurm.is_login_node(node):
+        return warned(LOGIN_NODE, f"Slurm does not list {node.name} among its compute nodes")
+    return passed("nothing says that this is a login node")

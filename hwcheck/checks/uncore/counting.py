@@ -1,0 +1,114 @@
+"""Counts on uncore PMUs, system-wide, on the CPUs that each names."""
+
+from hwcheck import TYPE_CHECKING
+from hwcheck.checks.counters import causes, known_answers, proof
+from hwcheck.checks.counters.placement import Layout, Placement
+from hwcheck.checks.outcome import Concluded, Fix, Outcome, absent, failed, passed
+from hwcheck.node import cpulist, event_names, pmus
+from hwcheck.text import counted
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from hwcheck.node import Node
+
+# What the drivers call the event that counts the unit's own clock.
+CLOCKS = ("clockticks", "dtc_cycles", "cycles", "cycle", "clk_cycle_count", "ioclk")
+# A unit that sleeps stops its clock, and a longer loop outlasts that.
+_LONGER = 20
+
+
+def default_event(pmu: pmus.Pmu) -> "Placement | None":
+    """Its clock, else the first event that it names, else event 0: AMD's name none."""
+    offered = pmu.event_names()
+    for name in [*(clock for clock in CLOCKS if clock in offered), *offered, "config=0"]:
+        try:
+            event = pmu.encode([(name, None)] if name in offered else [("config", 0)])
+        except pmus.CannotEncode:
+            continue
+        text, cpus = f"{pmu.name}/{name}/", pmu.cpumask
+        return (
+            Placement(text, pmu.name, event, cpus, known_answers.NOT_KNOWN, True) if cpus else None
+        )
+    return None
+
+
+def has_clock(node: "Node", name: str) -> bool:
+    return any(clock in CLOCKS for clock in pmus.Pmu(node, name).event_names())
+
+
+def judge_family(node: "Node", names: "Sequence[str]", every_unit: bool) -> Outcome:
+    """Tries the units in turn: all, or until each CPU that any names has been proven."""
+    units = [pmus.Pmu(node, name) for name in names]
+    clocked = [unit for unit in units if set(CLOCKS) & set(unit.event_names())]
+    proofs: "list[proof.Proof]" = []
+    done: "set[int]" = set()
+    for unit in clocked or units:
+        placement = default_event(unit) if every_unit or set(unit.cpumask or ()) - done else None
+        if placement:
+            proofs.append(_prove(node, [placement]))
+            done.update(t.cpu for t in proofs[-1].right if t.totals[0] or not clocked)
+            if proofs[-1].faults:
+                break
+    if not proofs:
+        return absent(causes.EVENT_UNKNOWN, f"sysfs gives no type or no CPUs for {names[0]}")
+    return _judge(node, proofs)
+
+
+def judge_events(layout: Layout, names: "Sequence[str]") -> Outcome:
+    """Tries the events together, on every unit that each name stands for."""
+    groups: "dict[str, list[Placement]]" = {}
+    for name in names:
+        for placement in layout.place(name):
+            if any(pmu.name == placement.pmu for pmu in layout.cores):
+                fix = Fix(user="Name the uncore PMU, such as amd_df, or move it to [counters].")
+                summary = (
+                    f"{placement.pmu} is the cores' own PMU, where the code means another event"
+                )
+                raise Concluded(failed(causes.EVENT_UNKNOWN, summary, fix))
+            shared = placement.changed(answer=known_answers.NOT_KNOWN, system_wide=True)
+            groups.setdefault(placement.pmu, []).append(shared)
+    return _judge(layout.node, [_prove(layout.node, group) for group in groups.values()])
+
+
+def _prove(node: "Node", group: "Sequence[Placement]") -> proof.Proof:
+    tried = proof.Proof(node, group)
+    clocks = [position for position, placement in enumerate(group) if _is_clock(placement)]
+    if any(not trial.totals[position] for trial in tried.right for position in clocks):
+        return proof.Proof(node, group, _LONGER * proof.TURNS)
+    return tried
+
+
+def _is_clock(placement: Placement) -> bool:
+    terms = event_names.parse(placement.name).terms
+    return len(terms) == 1 and terms[0][0].lower() in CLOCKS
+
+
+def _judge(node: "Node", proofs: "Sequence[proof.Proof]") -> Outcome:
+    """A clock must tick on some unit of each CPU; an empty memory channel's stands still."""
+    for tried in proofs:
+        if tried.faults:
+            return proof.diagnose(node, tried)
+    readings = [
+        (placement, trial.cpu, trial.totals[position])
+        for tried in proofs
+        for position, placement in enumerate(tried.group)
+        for trial in tried.right
+    ]
+    clocks = [(placement, cpu, count) for placement, cpu, count in readings if _is_clock(placement)]
+    still = {cpu for _, cpu, _ in clocks} - {cpu for _, cpu, count in clocks if count}
+    if still:
+        name = next(placement.name for placement, cpu, _ in clocks if cpu in still)
+        fix = Fix(admin="Check that the firmware neither locks nor uses the uncore's counters.")
+        return failed(causes.COUNTS_NOTHING, f"{name} read 0 on {cpulist.named(still)}", fix)
+    cpus = {cpu for _, cpu, _ in readings}
+    ticks = len(clocks) == len(readings)
+    moved = "counts" if any(count for _, _, count in readings) else "starts"
+    return passed(
+        f"{'its clock ticks' if ticks else f'{moved}; value not verified'} "
+        f"({counted(len(proofs), 'unit')}, {cpulist.named(cpus)})",
+        events=list(dict.fromkeys(placement.name for placement, _, _ in readings)),
+        pmus=[tried.group[0].pmu for tried in proofs],
+        cpus=cpulist.fold(cpus),
+        verified=ticks,
+    )

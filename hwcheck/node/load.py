@@ -1,0 +1,36 @@
+"""How many tasks besides this one want a CPU. None means that the node does not say."""
+
+import time
+
+from hwcheck import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from hwcheck.node import Node
+
+_LOOKS, _PAUSE_SECONDS = 11, 0.01
+
+
+def glance(node: "Node") -> "int | None":
+    """Both now and over the last minute: alone, one is chance and the other a job that is over."""
+    reading = _read(node)
+    return min(reading) if reading else None
+
+
+def watch(*, node: "Node") -> "int | None":
+    """The median over a tenth of a second."""
+    counts = []
+    for _ in range(_LOOKS):
+        time.sleep(_PAUSE_SECONDS)
+        reading = _read(node)
+        if reading is None:
+            return None
+        counts.append(reading[1])
+    return sorted(counts)[_LOOKS // 2]
+
+
+def _read(node: "Node") -> "tuple[int, int] | None":
+    words = (node.read("/proc/loadavg") or "").split()
+    try:
+        return round(float(words[0])), max(int(words[3].partition("/")[0]) - 1, 0)
+    except (IndexError, ValueError, OverflowError):
+        return None

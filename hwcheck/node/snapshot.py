@@ -1,0 +1,127 @@
+"""Copies what the checks read of proc/ and sys/, and nothing that identifies the node.
+
+Only the files named here are copied, so a new file of the kernel's cannot leak.
+"""
+
+import errno
+import fnmatch
+import re
+
+from hwcheck import TYPE_CHECKING
+from hwcheck.node import SAVED_INDEX, SAVED_INDEX_HEADING
+from hwcheck.node.energy import routes
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from hwcheck.node import Node
+
+_CPUS = "/sys/devices/system/cpu"
+_PMUS = "/sys/bus/event_source/devices"
+_TREE = "/sys/firmware/devicetree/base"
+
+# Each folder's pattern, and the patterns of its files.
+_FILES = {
+    "/proc": "loadavg misc",
+    "/proc/sys/kernel": "ostype perf_* nmi_watchdog kptr_restrict numa_balancing",
+    _CPUS: "online offline present possible isolated modalias",
+    f"{_CPUS}/smt": "active control",
+    f"{_CPUS}/intel_pstate": "no_turbo status",
+    f"{_CPUS}/cpufreq": "boost",
+    f"{_CPUS}/cpufreq/policy*": "boost scaling_governor",
+    f"{_CPUS}/cpu[0-9]*/cpufreq": "scaling_governor scaling_driver",
+    f"{_CPUS}/cpu[0-9]*/topology": "physical_package_id die_id core_id *_siblings_list",
+    "/sys/devices/cpu_*": "cpus",
+    "/sys/devices/system/node/node[0-9]*": "cpulist distance numastat",
+    "/sys/devices/system/clocksource/clocksource0": "*_clocksource",
+    "/sys/kernel/mm/transparent_hugepage": "enabled",
+    f"{_PMUS}/*": "type cpus cpumask rdpmc",
+    f"{_PMUS}/*/events": "*",
+    f"{_PMUS}/*/format": "*",
+    f"{_PMUS}/*/caps": "*",
+    f"{routes.POWERCAP_FOLDER}/*:*": "name energy_uj max_energy_range_uj constraint_0_max_power_uw",
+    f"{routes.HWMON_FOLDER}/*": "name energy*_input energy*_label",
+    routes.CRAY_FOLDER: "*energy version raw_scan_hz",
+    "/sys/class/dmi/id": "sys_vendor product_name",
+    "/sys/hypervisor": "type",
+    "/sys/fs/selinux": "enforce",
+    _TREE: "compatible",
+}
+_DRIVERS = r"(rapl|uncore|msr|arm[-_](cmn|dsu|dmc|cspmu))"
+# Of these, only the lines that match.
+_LINES = {
+    "/proc/self/status": r"^(Cpus_allowed_list|Seccomp):",
+    "/proc/sysinfo": r"^VM\d+ Control Program:",
+    "/lib/modules/{}/modules.builtin": _DRIVERS,
+    "/lib/modules/{}/modules.dep": rf"^[^:]*{_DRIVERS}",
+    "/lib/modules/{}/modules.alias": rf"^alias cpu:.*{_DRIVERS}",
+}
+# Of these, only that they exist.
+_FOLDERS = (
+    "/sys/class",
+    "/sys/kernel/mm",
+    f"{_CPUS}/cpu[0-9]*",
+    f"{_PMUS}/*",
+    *(f"/sys/module/*{word}*" for word in ("rapl", "uncore", "msr", "arm_")),
+    *(f"/sys/bus/platform/devices/{start}*" for start in ("ARMH", "HISI", "arm-cs-arch-pmu")),
+)
+_EMPTY_FILES = (f"{_TREE}/ibm,partition-name", "/dev/cpu/[0-9]*/msr*")
+# Boards put a serial number in cpuinfo, and IBM Z the machine's own.
+_SERIAL = re.compile(
+    r"(?im)(^[^:\n]*(?:serial|uuid)[^:\n]*:[ \t]*|identification\s*[=:]\s*)[^,\n]*"
+)
+
+
+class Snapshot:
+    """Paths on the node: `files` with their content, empty `folders`, and dead `links`."""
+
+    def __init__(self, node: "Node") -> None:
+        self._node = node
+        self._index = [SAVED_INDEX_HEADING]
+        self.files: "dict[str, bytes]" = {}
+        self.folders = [path for pattern in _FOLDERS for path in self._matches(pattern)]
+        self.links = dict.fromkeys(routes.masked_zones(node), "masked")
+        for pattern, names in _FILES.items():
+            for folder in self._matches(pattern):
+                for name in names.split():
+                    for path in self._matches(name, folder):
+                        self._copy(path)
+        for pattern in _EMPTY_FILES:
+            self.files.update(dict.fromkeys(self._matches(pattern), b""))
+        self._copy_edited()
+        self._write(SAVED_INDEX, "\n".join(self._index))
+
+    def _matches(self, pattern: str, folder: str = "") -> "Iterator[str]":
+        first, _, rest = pattern.lstrip("/").partition("/")
+        is_plain = not set(first) & set("*[")
+        for name in [first] if is_plain else fnmatch.filter(self._node.names_in(folder), first):
+            path = f"{folder}/{name}"
+            if rest:
+                yield from self._matches(rest, path)
+            elif self._node.exists(path):
+                yield path
+
+    def _copy(self, path: str) -> None:
+        try:
+            self.files[path] = self._node.read_bytes(path)
+        except OSError as error:
+            # By name, since architectures number their errors differently.
+            if error.errno != errno.EISDIR:
+                self.files[path] = b""
+                self._index.append(f"{errno.errorcode.get(error.errno or 0, 'EIO')} {path}")
+
+    def _copy_edited(self) -> None:
+        node = self._node
+        cpuinfo = node.read("/proc/cpuinfo")
+        self._write("/proc/cpuinfo", cpuinfo and _SERIAL.sub(r"\1removed", cpuinfo))
+        self._write("/proc/sys/kernel/arch", node.arch)
+        self._write("/proc/sys/kernel/osrelease", node.kernel)
+        for template, wanted in _LINES.items():
+            path = template.format(node.kernel)
+            text = node.read(path)
+            if text is not None:
+                self._write(path, "\n".join(filter(re.compile(wanted).search, text.splitlines())))
+
+    def _write(self, path: str, text: "str | None") -> None:
+        if text is not None:
+            self.files[path] = f"{text}\n".encode()

@@ -1,0 +1,118 @@
+"""Topology, noisy settings and sharing, on a stand-in node."""
+
+import pytest
+
+from hwcheck.node import load
+from hwcheck.node.programs import Completed
+from tests.support import FakeNode, findings
+
+CPUS = "/sys/devices/system/cpu"
+NUMA = "/sys/devices/system/node"
+THP = "/sys/kernel/mm/transparent_hugepage/enabled"
+CLOCK = "/sys/devices/system/clocksource/clocksource0/current_clocksource"
+BALANCING = "/proc/sys/kernel/numa_balancing"
+QUIET = {
+    f"{CPUS}/online": "0-1",
+    f"{CPUS}/cpu0/topology/thread_siblings_list": 0,
+    f"{CPUS}/cpufreq/boost": 0,
+    **{f"{CPUS}/cpu{n}/topology/physical_package_id": n for n in (0, 1)},
+    **{f"{CPUS}/cpu{n}/cpufreq/scaling_governor": "performance" for n in (0, 1)},
+    **{f"{NUMA}/node{n}/numastat": "numa_hit 1" for n in (0, 8)},
+    THP: "always [madvise] never",
+    CLOCK: "tsc",
+    BALANCING: 0,
+    "/proc/loadavg": "9.00 9.00 9.00 1/300 77",
+    "/proc/1/comm": "systemd",
+}
+
+
+def job(pid, step):
+    return {f"/proc/{pid}/comm": "slurmstepd", f"/proc/{pid}/cmdline": f"slurmstepd: [{step}]"}
+
+
+@pytest.fixture
+def check(tmp_path, monkeypatch):
+    monkeypatch.setattr(load.time, "sleep", lambda seconds: None)
+
+    def run(changes=None, cpus=(0, 1), env=None, **table):
+        files = {path: text for path, text in {**QUIET, **(changes or {})}.items() if text != ""}
+        node = FakeNode(tmp_path, files, cpus, env, watch=load.watch)
+        return findings(node, "system", {"system": table})
+
+    return run
+
+
+def faults(found):
+    return {(finding.status, finding.cause) for finding in found.values() if finding.cause}
+
+
+def test_a_quiet_node_passes_everything(check):
+    found = check(cpus=[0, 1], sockets=2, numa_nodes=2, exclusive=True, load=0)
+    assert (len(found), faults(found)) == (12, set())
+
+
+@pytest.mark.parametrize(
+    "changes, cause, quiet, as_it_is",
+    [
+        ({f"{CPUS}/cpu1/cpufreq/scaling_governor": "ondemand"}, "governor", "performance", None),
+        ({f"{CPUS}/cpufreq/boost": 1}, "turbo", False, True),
+        ({f"{CPUS}/intel_pstate/no_turbo": 0}, "turbo", False, True),
+        ({f"{CPUS}/cpufreq/boost": "", f"{CPUS}/cpufreq/policy1/boost": 1}, "turbo", False, True),
+        ({f"{CPUS}/cpu0/topology/thread_siblings_list": "0-1"}, "smt", False, True),
+        ({THP: "[always] madvise never"}, "hugepages", "madvise", "always"),
+        ({BALANCING: 1}, "numa-balancing", False, True),
+        ({CLOCK: "hpet"}, "clocksource", "tsc", "hpet"),
+    ],
+)
+def test_noise_warns_and_the_spec_forbids_or_accepts_it(check, changes, cause, quiet, as_it_is):
+    key = cause.replace("-", "_")
+    assert faults(check(changes)) == {("warn", cause)}
+    assert faults(check(changes, **{key: quiet})) == {("fail", cause)}
+    assert as_it_is is None or not faults(check(changes, **{key: as_it_is}))
+
+
+def test_numa_balancing_is_harmless_on_one_numa_node(check):
+    assert not faults(check({BALANCING: 1, f"{NUMA}/node8/numastat": ""}))
+
+
+def test_a_hidden_setting_is_unknown_only_if_the_spec_names_it(check):
+    hidden = {f"{CPUS}/cpufreq/boost": ""}
+    assert "system.turbo" not in check(hidden)
+    assert faults(check(hidden, turbo=False)) == {("unknown", "setting-hidden")}
+
+
+def test_topology(check):
+    assert faults(check(numa_nodes=8)) == {("fail", "topology-differs")}
+    assert faults(check({f"{NUMA}/node8/numastat": "?"})) == {("warn", "topology-hidden")}
+
+
+def test_other_load(check, tmp_path):
+    busy = {"/proc/loadavg": "0.01 0.01 0.01 3/300 77"}
+    assert faults(check(busy)) == {("warn", "other-load")}
+    assert faults(check(busy, load=1)) == {("fail", "other-load")}
+    assert not faults(check(busy, load=2))
+    assert load.glance(FakeNode(tmp_path)) == 0
+
+
+def test_a_partial_cpuset_names_the_socket_and_spares_isolated_cpus(check):
+    assert check(cpus=[0])["system.cpuset"].summary.endswith("none on socket 1")
+    assert faults(check(cpus=[0], exclusive=True)) == {("fail", "partial-cpuset")}
+    assert not faults(check({f"{CPUS}/isolated": 1}, cpus=[0]))
+
+
+def test_only_other_jobs_make_a_node_shared(check):
+    own = {**job(50, "7.batch"), **job(51, "7.0")}
+    assert not faults(check(own, env={"SLURM_JOB_ID": "7"}))
+    assert not faults(check({**own, "/proc/self/cgroup": "0::/slurmstepd.scope/job_7/step_extern"}))
+    shared = check(job(60, "12.extern"), env={"SLURM_JOB_ID": "7"})["system.other-jobs"]
+    assert (shared.status, shared.cause, shared.evidence["jobs"]) == ("warn", "shared-node", ["12"])
+
+
+@pytest.mark.parametrize("nodes, status", [("n1 n1\n", "warn"), ("n1 fake.site\n", "pass")])
+def test_a_login_node_warns(tmp_path, nodes, status):
+    answer = Completed.__new__(Completed)
+    answer.status, answer.stdout = 0, nodes
+    probes = {"watch": lambda node: 0, "run": lambda argv, **options: answer}
+    node = FakeNode(tmp_path, {**QUIET, "/bin/sinfo": ""}, env={"PATH": "/bin"}, **probes)
+    (tmp_path / "bin/sinfo").chmod(0o755)
+    assert findings(node, "system")["system.compute-node"].status == status

@@ -1,0 +1,124 @@
+import errno
+import subprocess
+import tarfile
+
+import pytest
+
+from hwcheck.checks.runner import Request, check_node
+from hwcheck.cli import save
+from hwcheck.node import SavedNode
+from hwcheck.node.snapshot import Snapshot
+from tests.checks.energy.test_routes import ALIAS, BARE, MODULES, ON_DISK, PERF, POWERCAP, ZONE
+from tests.checks.system.test_system import QUIET
+from tests.checks.uncore.test_uncore import IMCS
+from tests.support import Checked, FakeNode, captures, hwcheck, write_tree
+
+AREAS = ["counters", "energy", "uncore", "system"]
+FILE_BASED = ("counters.pmu", "energy.source", "uncore.listed", "system.topology", "system.numa")
+
+
+def judged(node):
+    report = check_node(Request(only=AREAS), node)
+    return report.facts, [(c.label, c.status, c.cause, c.summary) for c in report.checks]
+
+
+def assert_copy_is_judged_alike(original, copy):
+    save.write_folder(Snapshot(original), str(copy))
+    assert judged(SavedNode(str(copy))) == judged(original)
+
+
+def test_this_machine_gives_the_same_findings_from_its_archive(tmp_path):
+    assert hwcheck("save", "-o", tmp_path / "a.tar.gz").returncode == 0
+    subprocess.run(["tar", "xzf", "a.tar.gz"], cwd=str(tmp_path), check=True)
+    options = ("--only", ",".join(AREAS), "--format", "json", "--passive")
+    live = Checked(hwcheck(*options))
+    saved = Checked(hwcheck(*options, "--sysroot", tmp_path / "hwcheck-tree"))
+    assert (saved.verdict, saved.node["facts"]) == ("unknown", dict(live.node["facts"], user=None))
+    settled = {label for label, check in saved.checks.items() if check["status"] != "unknown"}
+    assert settled >= set(FILE_BASED)
+    for label in settled - {"system.load"}:
+        assert saved.result(label) == live.result(label)
+        assert saved[label]["summary"] == live[label]["summary"]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {**POWERCAP, **PERF, **IMCS, **QUIET, "/sys/cray/pm_counters/energy": "5 J"},
+        {**ON_DISK, f"{MODULES}/modules.alias": ALIAS.format("0055")},
+        {"/sys/module/intel_uncore/refcnt": 0},
+        {"/proc/cpuinfo": "", "/sys/bus/platform/devices/ARMHD500:01/uevent": ""},
+        {"/sys/firmware/devicetree/base/ibm,partition-name": "lpar7"},
+    ],
+)
+def test_what_this_machine_lacks_is_saved_too(tmp_path, files):
+    kernel = {
+        "/proc/sys/kernel/osrelease": "6.1.0",
+        "/sys/bus/event_source/devices/software/type": 1,
+    }
+    root = write_tree(tmp_path / "node", {**BARE, **kernel, **files})
+    assert_copy_is_judged_alike(SavedNode(str(root)), tmp_path / "copy")
+
+
+@pytest.mark.parametrize("name", ["intel-alderlake-hybrid", "intel-offline-cpu0", "s390-kvm"])
+def test_other_machines_are_saved_whole(tmp_path, name):
+    (tmp_path / "node").mkdir()
+    archive = captures("sysfs") / f"topo-{name}.tar.gz"
+    subprocess.run(["tar", "xzf", str(archive)], cwd=str(tmp_path / "node"), check=True)
+    assert_copy_is_judged_alike(SavedNode(str(tmp_path / "node")), tmp_path / "copy")
+
+
+def test_a_refusal_and_a_mask_are_saved(tmp_path):
+    class RootOnly(SavedNode):
+        def read_bytes(self, path, *limit):
+            if path.endswith("energy_uj"):
+                raise OSError(errno.EACCES, "Permission denied")
+            return super().read_bytes(path, *limit)
+
+    root = write_tree(tmp_path / "a", {**BARE, **POWERCAP})
+    assert_copy_is_judged_alike(RootOnly(str(root)), tmp_path / "denied")
+    masked = write_tree(tmp_path / "b", {**BARE, "/sys/class/powercap/uevent": ""})
+    (masked / ZONE[1:]).symlink_to("../../devices/virtual/powercap/intel-rapl/intel-rapl:0")
+    assert_copy_is_judged_alike(SavedNode(str(masked)), tmp_path / "masked")
+    for name in ("denied", "masked"):
+        assert f"'energy-{name}'" in repr(judged(SavedNode(str(tmp_path / name))))
+
+
+def test_nothing_that_identifies_the_node_is_saved(tmp_path):
+    files = {
+        "/proc/sys/kernel/hostname": "SECRET",
+        "/proc/sys/kernel/random/boot_id": "SECRET",
+        "/proc/cmdline": "root=UUID=SECRET",
+        "/proc/version": "Linux (SECRET@SECRET)",
+        "/proc/cpuinfo": "processor 0: identification = SECRET,  machine = 2964\nSerial\t: SECRET",
+        "/proc/sysinfo": "VM00 Name: SECRET\nVM00 Control Program: KVM/Linux",
+        "/proc/self/status": "Name:\tSECRET\nUid:\tSECRET\nCpus_allowed_list:\t0",
+        "/sys/class/dmi/id/product_serial": "SECRET",
+        "/sys/class/net/eth0/address": "SECRET",
+        "/sys/firmware/devicetree/base/ibm,partition-name": "SECRET",
+        f"{MODULES}/modules.dep": "extra/SECRET.ko: kernel/msr.ko",
+    }
+    node = FakeNode(tmp_path / "node", {**BARE, **files})
+    node.name = "SECRET"
+    (tmp_path / "a.tgz").write_bytes(save.as_archive(Snapshot(node)))
+    with tarfile.open(str(tmp_path / "a.tgz")) as archive:
+        assert {(m.uid, m.uname, m.mtime) for m in archive} == {(0, "", 0)}
+        everything = b"".join(
+            m.name.encode() + archive.extractfile(m).read() for m in archive if m.isreg()
+        )
+    assert b"machine = 2964" in everything
+    assert b"SECRET" not in everything
+
+
+def test_bad_input(tmp_path):
+    write_tree(tmp_path, {"/proc/cpuinfo": "mine", "/hwcheck-saved.txt": "format 2"})
+    for words, complaint in (
+        (["save"], "say where"),
+        (["save", "-o", tmp_path], "it exists"),
+        (["save", "-o", tmp_path / "no/such"], "No such file"),
+        (["--sysroot", tmp_path], "newer hwcheck"),
+    ):
+        result = hwcheck(*words)
+        assert result.returncode == 2
+        assert complaint in result.stderr
+    assert (tmp_path / "proc/cpuinfo").read_text() == "mine\n"
