@@ -65,7 +65,8 @@ class Entry:
     def _kind_by_name(self, path: str) -> "str | None":
         if self._node.is_dir(path):
             is_case = any(self._node.exists(f"{path}/{x}") for x in _CASE_FILES)
-            return "openfoam" if is_case else None
+            promised = kinds.promised_by(path)
+            return "openfoam" if is_case else None if promised in ("text", "html") else promised
         name = os.path.basename(path)
         if name in ("HPL.dat", "hpccinf.txt") or "memory_per_rank" in self._table:
             return "hpl"

@@ -53,9 +53,10 @@ class Decomposition:
     """What decomposeParDict asks for. A number is None where only OpenFOAM could work it out."""
 
     def __init__(self, text: str) -> None:
-        self._entries = entries(text)
+        is_conditional = re.search(r"(?m)^[ \t]*#if", text)
+        self._entries = {} if is_conditional else entries(text)
         count = self._value("numberOfSubdomains")
-        if count is None and not re.search(r"#s?include", text):
+        if count is None and not (is_conditional or re.search(r"#s?include", text)):
             raise ValueError("it has no numberOfSubdomains")
         numbers = self._numbers("numberOfSubdomains", count, 1)
         self.subdomains = numbers[0] if numbers else None
