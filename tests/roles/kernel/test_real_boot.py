@@ -3,13 +3,12 @@
 The tests of each guest run in order, and share it.
 """
 
-import shutil
 from pathlib import Path
 
 import pytest
 
 from tests.lab import grub_guest
-from tests.lab.cache import CACHE, need_programs
+from tests.lab.cache import CACHE, CHECKOUT, cached, need_programs
 from tests.lab.old_kernel import asking_for
 from tests.lab.sources import linux_package
 from tests.roles.kernel.playing import play
@@ -20,8 +19,14 @@ SNAPSHOT = """find /boot /etc/inittab /etc/systemd /etc/hwcheck* /var/lib/hwchec
     -type f -exec md5sum {} + -o -print | sort; ls /lib/modules"""
 
 
+def kept_kernels():
+    """The role's cache. Both guests share it, until the scripts that build a kernel change."""
+    scripts = sorted(CHECKOUT.glob("roles/kernel/files/build*.sh"))
+    return cached("kernels", [path.read_text() for path in scripts], lambda folder: None)
+
+
 class Lab:
-    def __init__(self, guest, folder, reuse):
+    def __init__(self, guest, folder):
         self.guest = guest
         self.folder = folder
         self.stock = guest.run("uname -r")
@@ -34,7 +39,7 @@ class Lab:
             "hwcheck_kernel_make_arguments": ["CC=ccache gcc"],
             "hwcheck_kernel_build_host": "builder",
             "hwcheck_kernel_build_dir": folder / "build",
-            **({"hwcheck_kernel_cache": CACHE / "kernels"} if reuse else {}),
+            "hwcheck_kernel_cache": kept_kernels(),
             "hwcheck_kernel_reboot_ok": True,
             "hwcheck_kernel_verify_command": "grep 'by the role' /proc/patched",
         }
@@ -62,10 +67,7 @@ def lab(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param)
     with pytest.MonkeyPatch.context() as patch, grub_guest.running(request.param, folder) as guest:
         patch.setenv("CCACHE_DIR", str(CACHE / "ccache"))
-        # GRUB 2's run always builds. The other may take the kernels of an earlier run.
-        yield Lab(guest, folder, reuse=request.param == "legacy")
-        if request.param == "grub2" and (folder / "cache").exists():
-            shutil.copytree(folder / "cache", CACHE / "kernels", dirs_exist_ok=True)
+        yield Lab(guest, folder)
 
 
 def test_a_kernel_that_panics_leaves_the_node_on_the_old_one(lab):
