@@ -3,6 +3,7 @@
 import os
 
 from hwcheck import TYPE_CHECKING
+from hwcheck.node.loop_program import ELF_MACHINES
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -12,7 +13,6 @@ if TYPE_CHECKING:
 _NAME = "libpapi.so"
 _PREFIX_VARIABLES = ("PAPI_DIR", "PAPI_ROOT", "PAPI_HOME", "EBROOTPAPI")
 _SYSTEM_PREFIXES = ("/", "/usr")
-_ELF_MACHINES = {"x86_64": 62, "aarch64": 183, "ppc64le": 21}
 SYSTEM = "the system's folders"
 _BY_LOADER = ("LD_PRELOAD", "LD_LIBRARY_PATH", SYSTEM)
 
@@ -111,4 +111,4 @@ def _is_foreign(node: "Node", path: str) -> bool:
     except OSError:
         return False
     machine = int.from_bytes(header[18:], "little")
-    return header[:4] == b"\x7fELF" and machine != _ELF_MACHINES.get(node.arch or "", machine)
+    return header[:4] == b"\x7fELF" and machine != ELF_MACHINES.get(node.arch or "", machine)

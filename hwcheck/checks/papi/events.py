@@ -2,10 +2,10 @@
 
 from hwcheck import TYPE_CHECKING
 from hwcheck.checks.counters import causes as counters
-from hwcheck.checks.counters.placement import Layout
 from hwcheck.checks.outcome import Outcome, failed, passed
 from hwcheck.checks.papi import refusals
 from hwcheck.checks.papi.answers import answer_for
+from hwcheck.node.core_kinds import one_cpu_of_each
 from hwcheck.node.workloads import MIXED, SPIN, WALK
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ def judge_events(papi: "Papi", names: "Sequence[str]") -> Outcome:
     if unlisted:
         return unlisted
     answers = [answer_for(name, papi.natives(name)) for name in names]
-    outcomes = [_judge_on(papi, names, answers, cpu) for cpu in _one_of_each_kind(papi)]
+    outcomes = [_judge_on(papi, names, answers, cpu) for cpu in one_cpu_of_each(papi.node)]
     faulty = [outcome for outcome in outcomes if outcome.cause]
     if faulty and len(faulty) < len(outcomes) and faulty[0].cause is counters.COUNTS_NOTHING:
         summary = f"{faulty[0].summary}, though it counts on the other kind of core"
@@ -50,11 +50,6 @@ def judge_events(papi: "Papi", names: "Sequence[str]") -> Outcome:
 
 def _first_unlisted(papi: "Papi", names: "Sequence[str]") -> "Outcome | None":
     return next((refusals.unlisted(papi, name) for name in names if not papi.natives(name)), None)
-
-
-def _one_of_each_kind(papi: "Papi") -> "list[int]":
-    layout = Layout(papi.node)
-    return [layout.cpus_of(pmu)[0] for pmu in layout.usable_cores] or layout.allowed[:1]
 
 
 def _judge_on(papi: "Papi", names: "list[str]", answers: "list[Answer]", cpu: int) -> Outcome:

@@ -1,0 +1,55 @@
+"""Why the perf tool fails where the kernel does not."""
+
+from hwcheck.checks.outcome import Cause, Fix
+
+_INSTALL = {"hwcheck_perf_enabled": True}
+
+PERF_MISSING = Cause(
+    "perf-missing",
+    "the job's PATH has no perf",
+    "The kernel can count without it, but perf stat and perf record need the program.",
+    Fix(
+        user="Load the module that provides perf, or ask the admin.",
+        admin="Install perf (linux-perf on Debian, linux-tools-generic on Ubuntu).",
+        ansible=_INSTALL,
+    ),
+)
+PERF_BROKEN = Cause(
+    "perf-broken",
+    "perf does not work",
+    "The program on the job's PATH fails or miscounts by itself. A library that it needs may be "
+    "missing, or hidden by LD_LIBRARY_PATH; or it is another program of that name.",
+    Fix(
+        user="Look at `command -v perf`, at ldd on that file, and at ~/.perfconfig.",
+        admin="Reinstall perf.",
+    ),
+)
+PERF_MISMATCH = Cause(
+    "perf-mismatch",
+    "perf does not suit the running kernel",
+    "On Ubuntu and Debian 11, perf is a script that looks for a program named after the running "
+    "kernel; a new kernel or a container's host has none. A perf much older than the kernel may "
+    "also not know its PMUs.",
+    Fix(
+        user="Put a folder with a real perf first on PATH, such as /usr/lib/linux-tools/VERSION.",
+        admin="Install the perf package of the running kernel.",
+        ansible=_INSTALL,
+    ),
+)
+PERF_CSV_LOCALE = Cause(
+    "perf-csv-locale",
+    "perf prints decimal commas",
+    "In the job's locale, `perf stat -x,` splits numbers over two fields and `perf stat -j` is "
+    "not JSON.",
+    Fix(user="Set LC_ALL=C for perf.", admin="Set LC_NUMERIC=C in the site's job template."),
+)
+TRACEFS_CLOSED = Cause(
+    "tracefs-closed",
+    "this user cannot read the list of tracepoints",
+    "perf finds tracepoints in tracefs. Where that is not mounted or is root's alone, it calls "
+    "every one of them unknown.",
+    Fix(
+        user="Ask the admin for read access to /sys/kernel/tracing.",
+        admin="Mount tracefs on /sys/kernel/tracing with gid=GROUP,mode=750.",
+    ),
+)
