@@ -20,7 +20,7 @@ _READ_AND_EXECUTE = 5
 
 
 def executable(arch: str, turns: int) -> bytes:
-    """A static ELF file. It needs no loader, so it adds only five instructions to the loop."""
+    """A static ELF file. It needs no loader, so it adds only six instructions to the loop."""
     code = _start(arch, turns // TURNS_UNIT) + ARCHITECTURES[arch].loop
     headers = _HEADER_SIZE + _SEGMENT_SIZE
     size = headers + len(code)

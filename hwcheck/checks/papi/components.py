@@ -32,9 +32,9 @@ def judge_built(papi: "Papi", name: str) -> Outcome:
 
 
 def judge_cpu(papi: "Papi") -> Outcome:
-    component = papi.components().get(CPU_COMPONENT)
-    if component is None:
+    if CPU_COMPONENT not in papi.components():
         return refusals.not_built(papi, CPU_COMPONENT)
+    component = papi.ask("component", papi.components()[CPU_COMPONENT]["index"], True)
     if component["disabled"]:
         return refusals.disabled(papi, component)
     if component["counters"] <= 0:

@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from hwcheck.node import Node
     from hwcheck.node.programs import Completed
 
-_TRIES = 4
+# Interrupts and the program's start add to a count. A longer loop drowns them.
+_LENGTHS = (1, 1, 8, 64)
 _TRACEFS = ("/sys/kernel/tracing", "/sys/kernel/debug/tracing")
 _DENIALS = ("perf_event_paranoid", "No permission", "Permission denied")
 _MODIFIERS = "ukhIGHpPSDWe"
@@ -78,9 +79,9 @@ def judge_event(perf: "Perf", name: str) -> Outcome:
 
 
 def _instructions_on(perf: "Perf", cpu: int) -> Outcome:
-    expected = INSTRUCTIONS_PER_TURN * TURNS
-    for _ in range(_TRIES):  # Interrupts add to a count.
-        done = perf.stat("instructions:u", cpu)
+    for length in _LENGTHS:
+        expected = INSTRUCTIONS_PER_TURN * TURNS * length
+        done = perf.stat("instructions:u", cpu, TURNS * length)
         counts = counts_in(done.stderr)
         if done.status or not counts:
             return perf.at_fault(f"perf stat cannot count instructions: {complaint(done)}")

@@ -62,10 +62,10 @@ class Perf:
             return failed(causes.PERF_MISMATCH, summary)
         return failed(causes.PERF_BROKEN, f"{self.path} gives no version: {complaint(done)}")
 
-    def stat(self, events: str, cpu: int) -> "Completed":
+    def stat(self, events: str, cpu: int, turns: int = TURNS) -> "Completed":
         command = [self.path, "stat", "-x;", "-e", events, "--"]
         done = self.node.probe(
-            loop_program.run_on_loop, command, TURNS, cpu, env=self.node.env, seconds=self.seconds
+            loop_program.run_on_loop, command, turns, cpu, env=self.node.env, seconds=self.seconds
         )
         return self.in_time(done)
 
