@@ -7,6 +7,7 @@ from hwcheck.checks import areas, causes
 from hwcheck.checks.context import Context, blocked, filed, outcome_of_error
 from hwcheck.checks.outcome import Outcome, unknown
 from hwcheck.model import FAIL, UNKNOWN, Finding
+from hwcheck.node import NotLive
 from hwcheck.node.isolation import Stream
 
 if TYPE_CHECKING:
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from hwcheck.node.process import Ending
 
 _AREA_DONE = None
+# The other areas look beyond proc/ and sys/, and would take what was not saved for missing.
+_IN_A_SAVED_TREE = ("counters", "perfctr", "energy", "uncore", "system")
 
 
 def survey(node: "Node", plan: "Plan") -> "Iterator[Finding]":
@@ -80,5 +83,8 @@ def _messages(
     node: "Node", plan: "Plan", names: "list[str]", found: "dict[Key, Finding]"
 ) -> "Iterator[dict[str, Any] | None]":
     for name in names:
-        yield from map(vars, check_area(node, plan, name, found))
+        if node.live or name in _IN_A_SAVED_TREE:
+            yield from map(vars, check_area(node, plan, name, found))
+        elif name in plan.required:
+            yield vars(filed(areas.run_id(name), outcome_of_error(NotLive())))
         yield _AREA_DONE

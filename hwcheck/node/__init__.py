@@ -198,8 +198,9 @@ class SavedNode(Node):
         super().__init__()
         self.root = os.path.realpath(root)
         self._errors: "dict[str, str]" = {}
-        index = (self.read(SAVED_INDEX) or SAVED_INDEX_HEADING).lstrip("\ufeff").splitlines()
-        if index[:1] != [SAVED_INDEX_HEADING]:
+        text = self.read(SAVED_INDEX)
+        index = [row.strip("\ufeff \t") for row in (text or "").splitlines()]
+        if text is not None and index[:1] != [SAVED_INDEX_HEADING]:
             raise InputError(f"{root}{SAVED_INDEX} is damaged, or from a newer hwcheck")
         self._errors = {path: name for name, _, path in (row.partition(" ") for row in index[1:])}
         self.name = self.read("/proc/sys/kernel/hostname") or os.path.basename(self.root)

@@ -6,7 +6,7 @@ import pytest
 
 from hwcheck.checks.runner import Request, check_node
 from hwcheck.cli import save
-from hwcheck.node import SavedNode
+from hwcheck.node import SAVED_INDEX, SAVED_INDEX_HEADING, SavedNode
 from hwcheck.node.snapshot import Snapshot
 from tests.checks.energy.test_routes import ALIAS, BARE, MODULES, ON_DISK, PERF, POWERCAP, ZONE
 from tests.checks.system.test_system import QUIET
@@ -23,6 +23,7 @@ def judged(node):
 
 
 def assert_copy_is_judged_alike(original, copy):
+    write_tree(original.root, {SAVED_INDEX: SAVED_INDEX_HEADING})
     save.write_folder(Snapshot(original), str(copy))
     assert judged(SavedNode(str(copy))) == judged(original)
 
@@ -108,6 +109,13 @@ def test_nothing_that_identifies_the_node_is_saved(tmp_path):
         )
     assert b"machine = 2964" in everything
     assert b"SECRET" not in everything
+
+
+def test_software_is_not_called_missing_on_a_saved_tree(tmp_path):
+    options = ("--format", "json", "--sysroot", write_tree(tmp_path, BARE))
+    surveyed = {label.partition(".")[0] for label in Checked(hwcheck(*options)).checks}
+    assert surveyed == {*AREAS, "perfctr"}
+    assert Checked(hwcheck(*options, "--only", "python")).required_causes == {"saved-tree"}
 
 
 def test_bad_input(tmp_path):

@@ -6,8 +6,8 @@ from hwcheck.checks.energy import access, domains
 from hwcheck.checks.energy.proof import Proof
 from hwcheck.checks.system.sharing import judge_cpuset
 from hwcheck.checks.unasked import caveat, ends_survey
-from hwcheck.model import WARN
-from hwcheck.node.energy import DOMAINS, ROUTES
+from hwcheck.model import ABSENT, WARN
+from hwcheck.node.energy import DOMAINS, POWERCAP, ROUTES
 from hwcheck.spec.fields import ListOf, Number, OneOf, Table
 
 if TYPE_CHECKING:
@@ -33,6 +33,9 @@ WRAP = _check("wrap", "How long until a counter wraps", ACCESS)
 WHOLE_NODE = _check("whole-node", "The job has every CPU whose energy is counted", SOURCE)
 UNPRIVILEGED = _check("unprivileged", "Others may read energy too (judged by root only)", ACCESS)
 
+# Without a spec, the first that the node has is proven. Each takes in every processor.
+_DEFAULTS = ("package", "node", "psys")
+
 
 def check(context: "Context") -> "Iterator[Finding]":
     if context.plan.image and not context.required:
@@ -52,12 +55,14 @@ def check(context: "Context") -> "Iterator[Finding]":
         return
     proof = Proof(found, context.plan)
     present = domains.present(found.counters) if source.works else []
-    wanted = context.table.get("domains") or [d for d in present if d != "other"][:1] or ["package"]
+    wanted = (
+        context.table.get("domains") or [d for d in _DEFAULTS if d in present][:1] or ["package"]
+    )
     for domain in dict.fromkeys(wanted + present):
         yield from _domain(context, found, proof, domain, domain in wanted)
     asked = context.table.get("routes", [])
     for route in dict.fromkeys(asked + found.readable):
-        yield _route(context, proof, route, route in asked)
+        yield _route(context, proof, route, wanted if route in asked else [])
     yield _wrap(context, found, proof, wanted)
     node = context.node
     if context.required:  # In a plain survey, the area `system` says it.
@@ -74,9 +79,10 @@ def _domain(
     context: "Context", found: access.Routes, proof: Proof, domain: str, wanted: bool
 ) -> "Iterator[Finding]":
     def listed() -> "Outcome":
-        return _as_asked(
-            domains.judge_coverage(domain, found.counters, list(proof.sockets)), wanted
-        )
+        outcome = domains.judge_coverage(domain, found.counters, list(proof.sockets))
+        if outcome.status == ABSENT and found.may_hide(domain):
+            outcome = found.access(POWERCAP)
+        return _as_asked(outcome, wanted)
 
     def measured() -> "Outcome":
         return _as_asked(proof.judge_domain(domain), wanted)
@@ -87,12 +93,11 @@ def _domain(
         yield context.attempt(DOMAIN, measured, domain, [coverage], optional=not wanted)
 
 
-def _route(context: "Context", proof: Proof, route: str, asked: bool) -> "Finding":
+def _route(context: "Context", proof: Proof, route: str, wanted: "list[str]") -> "Finding":
     def judge() -> "Outcome":
-        wanted = context.table.get("domains", []) if asked else []
-        return _as_asked(proof.judge_route(route, wanted), asked)
+        return _as_asked(proof.judge_route(route, wanted), bool(wanted))
 
-    return context.attempt(ROUTE, judge, route, optional=not asked)
+    return context.attempt(ROUTE, judge, route, optional=not wanted)
 
 
 def _wrap(context: "Context", found: access.Routes, proof: Proof, wanted: "list[str]") -> "Finding":

@@ -52,6 +52,12 @@ class Routes:
     def readable(self) -> "list[str]":
         return [route for route in self.counters if self.access(route).status == PASS]
 
+    def may_hide(self, domain: str) -> bool:
+        """Whether the domain may be lacking only because powercap is."""
+        if POWERCAP in self.counters or domain in ("node", "accelerator"):
+            return False
+        return bool(routes.masked_zones(self.node)) or routes.has_rapl(self.node)
+
     def _try(self, route: str) -> Outcome:
         from hwcheck.node.energy.meter import read_error
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from hwcheck.node.energy.meter import Tally
 
 # Long enough for Cray's counters, which move ten times a second, to move twice.
-LONGEST_WAIT, LONGEST_THOROUGH_WAIT = 0.25, 2.5
+LONGEST_WAIT, LONGEST_THOROUGH_WAIT = 0.22, 2.5
 
 
 class Proof:

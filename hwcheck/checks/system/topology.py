@@ -4,7 +4,7 @@ from hwcheck import TYPE_CHECKING
 from hwcheck.checks.causes import SAVED_TREE
 from hwcheck.checks.outcome import Outcome, absent, failed, passed, unknown
 from hwcheck.checks.system import causes
-from hwcheck.node import cpulist, facts, hypervisor, numastat
+from hwcheck.node import SAVED_INDEX, cpulist, facts, hypervisor, numastat
 from hwcheck.text import counted
 
 if TYPE_CHECKING:
@@ -67,6 +67,7 @@ def judge_numa(node: "Node") -> Outcome:
 
 
 def _hidden(node: "Node", what: str) -> Outcome:
-    if node.live:
+    # Only a tree that hwcheck saved is known to hold all that the node had.
+    if node.live or node.exists(SAVED_INDEX):
         return absent(causes.TOPOLOGY_HIDDEN, f"sysfs does not give {what}")
     return unknown(SAVED_TREE, f"the saved tree does not give {what}")

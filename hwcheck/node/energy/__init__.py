@@ -22,7 +22,7 @@ class Domain:
         self.per_socket = per_socket
 
 
-# Named as powercap names them, where it has them. The one most worth proving comes first.
+# Named as powercap names them, where it has them. The foremost comes first.
 DOMAINS = {
     "package": Domain("a whole processor", (0.1, 2000), per_socket=True),
     "node": Domain("the whole node", (2, 30000)),

@@ -13,7 +13,7 @@ import os
 import time
 
 from hwcheck import TYPE_CHECKING
-from hwcheck.node import energy, facts, perf_event
+from hwcheck.node import energy, facts, native, perf_event
 from hwcheck.node.counting import Pinned
 from hwcheck.node.energy import DOMAINS, MSR, PERF, Counter, routes
 
@@ -52,6 +52,8 @@ class Tally:
             self._last = self._read()
         except OSError as error:
             self._fail(error)
+        except (native.NoCtypes, native.UnsupportedArchitecture):
+            self._fail(OSError(errno.ENOSYS, "this Python cannot open perf events"))
 
     def _open(self) -> None:
         counter = self.counter

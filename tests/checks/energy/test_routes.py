@@ -165,6 +165,13 @@ def test_why_there_are_no_counters(check, files, cause, words):
     assert words in source.summary
 
 
+def test_a_graphics_cards_sensor_does_not_stand_in_for_the_missing_rapl_driver(check):
+    card = {"/sys/class/hwmon/hwmon0/name": "i915", "/sys/class/hwmon/hwmon0/energy1_input": 5}
+    found = check(card)
+    assert result(found["energy.coverage package"]) == ("absent", "driver-not-loaded")
+    assert [f.label for f in found.values() if not f.optional] == ["energy.domain package"]
+
+
 def test_perf_has_a_driver_of_its_own(check):
     found = check(POWERCAP, {f"{ZONE}/energy_uj": 10**7}, routes=["perf"])
     assert found["energy.route perf"].fix["ansible"] == {"hwcheck_access_modules": ["rapl"]}
