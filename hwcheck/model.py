@@ -20,6 +20,8 @@ BLOCKED = "blocked"
 UNKNOWN = "unknown"
 DEFERRED = "deferred"
 
+GRAVEST_FIRST = (FAIL, ABSENT, UNKNOWN, BLOCKED, WARN, DEFERRED, PASS)
+
 NOT_READY = "not-ready"
 SOFTWARE_READY = "software-ready"
 READY = "ready"
@@ -125,10 +127,15 @@ class NodeReport:
     def verdict(self) -> str:
         if self.scope == "saved":
             return UNKNOWN
-        judged = worst(VERDICT_IF_REQUIRED[check.status] for check in self.checks if check.required)
+        statuses = {check.status for check in self.checks if check.required}
+        judged = worst(VERDICT_IF_REQUIRED[status] for status in statuses)
         return worst([judged, SOFTWARE_READY]) if self.scope == "image" else judged
 
-    def to_json(self) -> "dict[str, Any]":
+    def find(self, id: str, subject: "str | None" = None) -> "Finding | None":
+        return next((check for check in self.checks if check.key == (id, subject)), None)
+
+    def heading(self) -> "dict[str, Any]":
+        """All of `to_json` but the checks."""
         return {
             "name": self.name,
             "scope": self.scope,
@@ -136,15 +143,26 @@ class NodeReport:
             "required": self.required,
             "spec": self.spec,
             "facts": self.facts,
-            "checks": [check.to_json() for check in self.checks],
         }
+
+    def to_json(self) -> "dict[str, Any]":
+        return dict(self.heading(), checks=[check.to_json() for check in self.checks])
 
 
 class Report:
+    """`login` has the name and facts of the machine that reached the nodes."""
+
     def __init__(
-        self, nodes: "list[NodeReport]", made: "str | None" = None, version: str = __version__
+        self,
+        nodes: "list[NodeReport]",
+        made: "str | None" = None,
+        version: str = __version__,
+        login: "dict[str, Any] | None" = None,
+        notes: "Iterable[str]" = (),
     ) -> None:
         self.nodes = nodes
+        self.login = login
+        self.notes = list(notes)
         self.time = made or time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
         self.version = version
 
@@ -162,7 +180,9 @@ class Report:
         first = self.nodes[0].spec if self.nodes else None
         return first if all(node.spec == first for node in self.nodes) else None
 
-    def to_json(self) -> "dict[str, Any]":
+    def heading(self) -> "dict[str, Any]":
+        """All of `to_json` but the nodes."""
+        extras = {"login": self.login, "notes": self.notes}
         return {
             "schema": SCHEMA,
             "verdict": self.verdict,
@@ -170,5 +190,16 @@ class Report:
             "version": self.version,
             "required": self.required,
             "spec": self.spec,
-            "nodes": [node.to_json() for node in self.nodes],
+            **{name: value for name, value in extras.items() if value},
         }
+
+    def to_json(self) -> "dict[str, Any]":
+        return dict(self.heading(), nodes=[node.to_json() for node in self.nodes])
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C during the check of many nodes. Those that had not answered are unknown."""
+
+    def __init__(self, report: Report) -> None:
+        super().__init__()
+        self.report = report

@@ -14,6 +14,9 @@
     - role: checker
       tags: [checker]
       when: hwcheck_checker_enabled | bool
+    - role: hooks
+      tags: [hooks]
+      when: hwcheck_hooks_enabled | bool
     - role: verify
       tags: [verify]
       when: hwcheck_verify_enabled | bool and not ansible_check_mode

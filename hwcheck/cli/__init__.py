@@ -26,6 +26,7 @@ COMMANDS = {
     "audit": "flag what cannot be trusted in other tools' results",
     "report": "merge and render saved reports",
     "diff": "what changed between two reports",
+    "hook": "the check as a scheduler's or monitor's hook",
     "save": "save this node's proc/ and sys/ for a bug report",
     "pack": "write the checker as a single file",
     "schema": "print the JSON Schema of reports",

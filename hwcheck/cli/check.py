@@ -1,55 +1,53 @@
-"""`hwcheck --node`."""
+"""`hwcheck --node` and `hwcheck --image`."""
 
-import os
-
-from hwcheck import TYPE_CHECKING, formats, spec
+from hwcheck import TYPE_CHECKING, api, spec
 from hwcheck.checks import areas
-from hwcheck.checks.runner import DEFAULT_TIMEOUT, Request, check_node
-from hwcheck.cli import console
+from hwcheck.checks.runner import DEFAULT_TIMEOUT
+from hwcheck.cli import console, output, route
 from hwcheck.cli.options import Command, Option, one_of, seconds
 from hwcheck.errors import InputError
-from hwcheck.model import EXIT_CODES, Report
+from hwcheck.model import Report
 
 if TYPE_CHECKING:
     from typing import Any
 
-    from hwcheck.model import NodeReport
-
+_REQUEST = ("spec", "only", "user", "passive", "thorough", "strict", "timeout", "python")
 _CANNOT_BE_COMBINED = (
-    ("passive", "thorough"),
     ("node", "image"),
     ("sysroot", "image"),
     ("sysroot", "user"),
     ("sysroot", "python"),
     *(("perfctr_output", other) for other in ("image", "sysroot", "only", "user", "python")),
 )
+_INTERRUPTED = 130
 
 
 def _areas(text: str) -> "list[str]":
     return [one_of(areas.NAMES, "area")(name.strip()) for name in text.split(",")]
 
 
-def _output_file(path: str) -> "tuple[str, str]":
-    known = formats.by_extension()
-    extension = os.path.splitext(path)[1].lower()
-    if extension not in known:
-        raise ValueError(f"{path} must end in one of {', '.join(known)}, which names its format")
-    return path, known[extension]
-
-
-def _this_image(name: str) -> bool:
-    if name != "self":
-        raise ValueError("run hwcheck inside the image, with --image self")
-    return True
-
-
 COMMAND = Command(
-    "hwcheck [--node] [OPTION...]",
-    "Proves that this node is fit for measuring, or names the cause and its fix. "
+    "hwcheck [--node [NODESET] | --via slurm | --image IMAGE] [OPTION...]",
+    "Proves that nodes or images are fit for measuring, or names the cause and its fix. "
     "Exits 0 if ready, 1 if not, 2 on bad input, and 3 if it could not tell.",
     [
-        Option("--node", "check this machine; the default"),
-        Option("--image", "check the image that hwcheck runs in", "self", _this_image, False),
+        *route.OPTIONS,
+        Option(
+            "--image",
+            "check an image, or with self the one that hwcheck runs in; repeatable",
+            "IMAGE",
+            repeat=True,
+        ),
+        Option(
+            "--engine", "podman, docker or apptainer; else the first that is installed", "PROGRAM"
+        ),
+        Option(
+            "--engine-args", "more options for its run command: --engine-args='-u 99'", "OPTIONS"
+        ),
+        Option("--require-host", "an image also fails for what the host or the runtime withholds"),
+        Option(
+            "--write-seccomp", "write podman's seccomp profile with perf_event_open allowed", "FILE"
+        ),
         Option(
             "--spec", f"what is required; else $HWCHECK_SPEC, {spec.SITE_SPEC}, or none", "FILE"
         ),
@@ -61,22 +59,7 @@ COMMAND = Command(
             repeat=True,
         ),
         Option("--user", "as root, check as this user", "NAME"),
-        Option(
-            "--format",
-            ", ".join(formats.FORMATS),
-            "FORMAT",
-            one_of(formats.FORMATS, "format"),
-            "text",
-        ),
-        Option(
-            "--output",
-            "also write there, in the extension's format; repeatable",
-            "FILE",
-            _output_file,
-            repeat=True,
-            short="-o",
-        ),
-        Option("--verbose", "list every check", short="-v"),
+        *output.OPTIONS,
         Option("--passive", "take no counter and load no CPU: safe beside a job"),
         Option("--thorough", "add the proofs that take a second or more"),
         Option("--strict", "warnings on required checks fail"),
@@ -96,42 +79,57 @@ COMMAND = Command(
 
 
 def main(words: "list[str]") -> int:
+    return output.minding_nagios(_main, words)
+
+
+def _main(words: "list[str]") -> int:
     options, _ = COMMAND.parse(words)
-    for first, second in _CANNOT_BE_COMBINED:
-        if options[first] and options[second]:
-            raise InputError(f"--{first} and --{second} cannot be combined".replace("_", "-"))
+    _refuse_clashes(options)
     if options["perfctr_script"]:
         from hwcheck.checks.perfctr.survey import script
 
         console.write(script().decode())
         return 0
-    for path, _ in options["output"]:
-        console.check_writable(path)
-    report = Report([_check(options)])
+    if options["write_seccomp"]:
+        from hwcheck.remote import permissions
+
+        console.save(options["write_seccomp"], permissions.seccomp_profile())
+        if not options["image"]:
+            return 0
+    output.prepare(options)
     try:
-        console.write(formats.render(report, options["format"], console.style(options["verbose"])))
-    finally:
-        for path, name in options["output"]:
-            text = formats.render(report, name, formats.Style(verbose=options["verbose"]))
-            console.save(path, text.encode())
-    return EXIT_CODES[report.verdict]
+        return output.deliver(_check(options), options)
+    except api.Interrupted as interrupted:
+        output.deliver(interrupted.report, options)
+        return _INTERRUPTED
 
 
-def _check(options: "dict[str, Any]") -> "NodeReport":
+def _refuse_clashes(options: "dict[str, Any]") -> None:
+    for first, second in _CANNOT_BE_COMBINED:
+        if options[first] and options[second]:
+            raise InputError(f"--{first} and --{second} cannot be combined".replace("_", "-"))
+    for name in ("engine", "engine_args", "require_host"):
+        if options[name] and not options["image"]:
+            raise InputError(f"--{name} needs --image".replace("_", "-"))
+    for name in ("image", "sysroot", "perfctr_output"):
+        if options[name] and route.chosen(options):
+            raise InputError(f"--{name} cannot be combined with other nodes".replace("_", "-"))
+
+
+def _check(options: "dict[str, Any]") -> Report:
+    wishes = {name: options[name] for name in _REQUEST}
+    wishes["only"] = [name for names in options["only"] for name in names]
+    if options["image"]:
+        engine = {name: options[name] for name in ("engine", "engine_args", "require_host")}
+        return api.check_images(*options["image"], **engine, **wishes)
+    way = route.chosen(options)
+    if way:
+        return api.check_route(way, route.watcher(), **wishes)
+    if options["sysroot"] or options["perfctr_output"]:
+        # This machine's own spec says nothing about what was saved on another.
+        wishes["spec"] = options["spec"] or "none"
     if options["perfctr_output"]:
         from hwcheck.checks.perfctr.gathered import check_gathered
 
-        return check_gathered(_request(options), options["perfctr_output"])
-    return check_node(_request(options))
-
-
-def _request(options: "dict[str, Any]") -> Request:
-    # This machine's own spec says nothing about another machine's saved tree.
-    elsewhere = options["sysroot"] or options["perfctr_output"]
-    path = spec.locate(options["spec"] or ("none" if elsewhere else None))
-    same_names = ("user", "passive", "thorough", "strict", "image", "sysroot", "timeout", "python")
-    return Request(
-        spec.load(path, areas) if path else None,
-        [name for names in options["only"] for name in names],
-        **{name: options[name] for name in same_names},
-    )
+        return Report([check_gathered(api.request(**wishes), options["perfctr_output"])])
+    return api.check(sysroot=options["sysroot"], **wishes)

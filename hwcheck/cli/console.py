@@ -4,10 +4,14 @@ import os
 import stat
 import sys
 
+from hwcheck import TYPE_CHECKING
 from hwcheck.errors import InputError
 from hwcheck.formats import Style
 from hwcheck.node.process import write_all
 from hwcheck.text import printable
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
 
 _WIDEST = 100
 
@@ -47,28 +51,30 @@ def check_writable(path: str) -> None:
         raise InputError(f"cannot write {path}: no permission")
 
 
-def save(path: str, data: bytes, executable: bool = False) -> None:
+def save(path: str, data: "bytes | Iterable[bytes]", executable: bool = False) -> None:
     """Replaces the file in one step, so that a failure leaves the old one whole."""
     check_writable(path)
+    data = [data] if isinstance(data, bytes) else data
     try:
         old_mode = os.stat(path).st_mode if os.path.exists(path) else None
         if old_mode is None or stat.S_ISREG(old_mode):
             _replace(os.path.realpath(path), data, old_mode, executable)
         else:  # A pipe or a device, such as /dev/stdout.
             with open(path, "wb") as file:
-                file.write(data)
+                file.writelines(data)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from None
 
 
-def _replace(path: str, data: bytes, old_mode: "int | None", executable: bool) -> None:
+def _replace(path: str, data: "Iterable[bytes]", old_mode: "int | None", executable: bool) -> None:
     draft = os.path.join(os.path.dirname(path), f".hwcheck-{os.urandom(6).hex()}")
     file = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o777 if executable else 0o666)
     try:
         if old_mode is not None:  # A private file stays private.
             runnable = (old_mode & 0o444) >> 2 if executable else 0
             os.fchmod(file, old_mode & 0o777 | runnable)
-        write_all(file, data)
+        for piece in data:
+            write_all(file, piece)
         os.fsync(file)
         os.replace(draft, path)
     except BaseException:

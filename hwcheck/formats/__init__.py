@@ -1,16 +1,27 @@
-"""Output formats. Each is a module with `render(report, style)`, loaded when it is wanted."""
+"""Output formats. Each is a module, loaded when it is wanted, that has `render(report, style)`.
+
+One whose text grows large with a fleet has `pieces(report, style)` instead, which yields it.
+"""
 
 import sys
 
 from hwcheck import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Any
+
     from hwcheck.model import Report
 
 # Each format's module, and the file extensions that choose it.
 FORMATS = {
     "text": ("hwcheck.formats.text", (".txt", ".log")),
     "json": ("hwcheck.formats.json_report", (".json",)),
+    "junit": ("hwcheck.formats.junit", (".xml",)),
+    "html": ("hwcheck.controller.html.report", (".html", ".htm")),
+    "nagios": ("hwcheck.formats.nagios", (".nagios",)),
+    "nhc": ("hwcheck.formats.nhc", (".nhc",)),
+    "prometheus": ("hwcheck.formats.prometheus", (".prom",)),
     "ansible": ("hwcheck.formats.ansible", (".yml", ".yaml")),
 }
 
@@ -24,11 +35,28 @@ class Style:
         self.width = width
 
 
-def render(report: "Report", name: str, style: "Style | None" = None) -> str:
+def load(name: str) -> "Any":
+    """Raises InputError for a format that cannot be written with what is installed."""
     module, _ = FORMATS[name]
+    if name == "html":
+        from hwcheck import optional
+
+        return optional.need(module, "HTML, which `hwcheck report` also makes from JSON,", "Jinja2")
     __import__(module)
-    text: str = sys.modules[module].render(report, style or Style())
-    return text
+    return sys.modules[module]
+
+
+def pieces(report: "Report", name: str, style: "Style | None" = None) -> "Iterable[str]":
+    module, style = load(name), style or Style()
+    streams = hasattr(module, "pieces")
+    found: "Iterable[str]" = (
+        module.pieces(report, style) if streams else [module.render(report, style)]
+    )
+    return found
+
+
+def render(report: "Report", name: str, style: "Style | None" = None) -> str:
+    return "".join(pieces(report, name, style))
 
 
 def by_extension() -> "dict[str, str]":

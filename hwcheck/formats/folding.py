@@ -48,3 +48,9 @@ def _member(prefix: str, suffix: str, numbers: "list[str]") -> str:
 def natural_order(name: str) -> "list[str]":
     """A sort key that puts n2 before n10."""
     return [piece.zfill(20) if piece.isdigit() else piece for piece in re.split("([0-9]+)", name)]
+
+
+def brief(names: "list[str]", limit: int = 60) -> str:
+    """The node set, or its start and its size if it is long."""
+    text = fold(names)
+    return text if len(text) <= limit else f"{text[: limit - 18]}... ({len(names)} in all)"

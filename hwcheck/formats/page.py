@@ -1,14 +1,25 @@
 """Lays out lines for a terminal. All text passes through `printable` here."""
 
-from hwcheck import TYPE_CHECKING
+from hwcheck import TYPE_CHECKING, model
 from hwcheck.text import printable
 
 if TYPE_CHECKING:
+    from collections.abc import Iterable
     from typing import Any
 
     from hwcheck.formats import Style
 
 RED, GREEN, YELLOW, BOLD, DIM = "1;31", "1;32", "1;33", "1", "2"
+COLOURS = {
+    model.READY: GREEN,
+    model.SOFTWARE_READY: GREEN,
+    model.NOT_READY: RED,
+    model.UNKNOWN: YELLOW,
+    model.PASS: GREEN,
+    model.FAIL: RED,
+    model.ABSENT: RED,
+    model.WARN: YELLOW,
+}
 
 
 class Page:
@@ -39,14 +50,24 @@ class Page:
         self._lines.append(line.rstrip())
 
     def add_fix(self, fix: "dict[str, Any]", indent: int) -> None:
-        variables = ", ".join(f"{name}: {_yaml(value)}" for name, value in fix["ansible"].items())
-        for label, text in (
-            ("You:", fix["user"]),
-            ("Admin:", fix["admin"]),
-            ("Playbook:", variables),
-        ):
-            if text:
-                self.add(label.ljust(9), text, indent, DIM)
+        for label, text in fix_lines(fix):
+            self.add(label.ljust(9), text, indent, DIM)
+
+
+def fix_lines(fix: "dict[str, Any]") -> "list[tuple[str, str]]":
+    variables = ", ".join(f"{name}: {_yaml(value)}" for name, value in fix["ansible"].items())
+    parts = (("You:", fix["user"]), ("Admin:", fix["admin"]), ("Playbook:", variables))
+    return [(label, text) for label, text in parts if text]
+
+
+def without_repeats(fixes: "Iterable[dict[str, object]]") -> "list[dict[str, object]]":
+    """Each fix, less the parts that an earlier one has said."""
+    said: "list[object]" = []
+    rest = []
+    for fix in fixes:
+        rest.append({who: type(what)() if what in said else what for who, what in fix.items()})
+        said += fix.values()
+    return [fix for fix in rest if any(fix.values())]
 
 
 def _yaml(value: "Any") -> str:

@@ -2,32 +2,24 @@
 
 from hwcheck import TYPE_CHECKING, model
 from hwcheck.checks.outcome import CAUSES
-from hwcheck.formats.page import BOLD, DIM, GREEN, RED, YELLOW, Page
+from hwcheck.formats.page import BOLD, COLOURS, DIM, YELLOW, Page, without_repeats
 from hwcheck.text import counted, listed
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable
-
     from hwcheck.formats import Style
     from hwcheck.model import Finding, NodeReport, Report
 
-_COLOURS = {
-    model.READY: GREEN,
-    model.SOFTWARE_READY: GREEN,
-    model.NOT_READY: RED,
-    model.UNKNOWN: YELLOW,
-    model.PASS: GREEN,
-    model.FAIL: RED,
-    model.ABSENT: RED,
-    model.WARN: YELLOW,
-}
-_GRAVEST_FIRST = (model.FAIL, model.ABSENT, model.UNKNOWN, model.WARN, model.DEFERRED)
 _MOST_LINES_FOR_A_CAUSE = 6
 
 
 def render(report: "Report", style: "Style") -> str:
     page = Page(style)
-    for node in report.nodes:
+    fleet = len(report.nodes) > 1
+    if fleet:
+        from hwcheck.formats import fleet_text
+
+        fleet_text.add_fleet(page, report)
+    for node in report.nodes if style.verbose or not fleet else []:
         page.gap()
         _add_verdict(page, node)
         _add_causes(page, node)
@@ -36,6 +28,13 @@ def render(report: "Report", style: "Style") -> str:
             _add_every_check(page, node)
         else:
             _add_what_works(page, node)
+    if report.login and not fleet:
+        from hwcheck.formats import fleet_text
+
+        fleet_text.add_login(page, report)
+    for note in report.notes:
+        page.gap()
+        page.add("Note:", note, colour=YELLOW)
     return str(page)
 
 
@@ -43,9 +42,13 @@ def _add_verdict(page: Page, node: "NodeReport") -> None:
     verdict = node.verdict
     user = f" as {node.facts['user']}" if node.facts.get("user") else ""
     scope = {"image": "the image on ", "saved": "the saved tree of "}.get(node.scope, "")
+    if node.facts.get("image"):
+        scope = "the image "
     text = f" {scope}{node.name}{user}; required: {', '.join(node.required) or 'nothing'}"
-    page.add(verdict.upper().replace("-", " "), text, colour=_COLOURS[verdict])
-    if node.scope == "image":
+    page.add(verdict.upper().replace("-", " "), text, colour=COLOURS[verdict])
+    if node.scope == "image" and node.facts.get("host_required"):
+        page.add("", "What the host and the runtime withhold counts too. No other host was proven.")
+    elif node.scope == "image":
         page.add("", "The hardware was not proven: that is up to the host that will run the image.")
     elif not any(check.required for check in node.checks):
         page.add("", "No required check was left to pass, so nothing was proven.")
@@ -55,12 +58,19 @@ def _add_causes(page: Page, node: "NodeReport") -> None:
     by_cause: "dict[str, list[Finding]]" = {}
     for check in sorted(filter(lambda check: check.cause, node.checks), key=_gravity):
         by_cause.setdefault(check.cause or "", []).append(check)
-    lesser = {}
+    lesser, withheld = {}, {}
     for cause, checks in by_cause.items():
-        if checks[0].required:
+        if checks[0].required and checks[0].status == model.DEFERRED:
+            withheld[cause] = checks
+        elif checks[0].required:
             _add_required_cause(page, node, cause, checks)
         elif page.style.verbose or any(map(_is_worth_a_line, checks)):
             lesser[cause] = checks
+    if withheld:
+        page.gap()
+        page.add("Withheld by the host or the runtime, and no fault of the image:", "", colour=BOLD)
+    for cause, checks in withheld.items():
+        _add_required_cause(page, node, cause, checks)
     if lesser:
         page.gap()
         page.add("Not required:", "", colour=BOLD)
@@ -69,7 +79,7 @@ def _add_causes(page: Page, node: "NodeReport") -> None:
 
 
 def _gravity(check: "Finding") -> "tuple[bool, int]":
-    return not check.required, _GRAVEST_FIRST.index(check.status)
+    return not check.required, model.GRAVEST_FIRST.index(check.status)
 
 
 def _is_worth_a_line(check: "Finding") -> bool:
@@ -81,19 +91,19 @@ def _add_required_cause(
 ) -> None:
     page.gap()
     title = CAUSES[cause].title if cause in CAUSES else ""
-    page.add(f"{cause}:", title, colour=_COLOURS.get(checks[0].status, BOLD))
+    page.add(f"{cause}:", title, colour=COLOURS.get(checks[0].status, BOLD))
     _add_findings(page, checks, indent=2)
     ids = {check.id for check in checks}
     blocked = sum(check.blocked_by in ids for check in node.checks)
     if blocked:
         page.add("", f"{counted(blocked, 'check')} above it could not be tried.", 2)
     fixes = [check.fix for check in checks if check.required and check.fix]
-    for fix in _without_repeats(fixes)[:_MOST_LINES_FOR_A_CAUSE]:
+    for fix in without_repeats(fixes)[:_MOST_LINES_FOR_A_CAUSE]:
         page.add_fix(fix, indent=2)
 
 
 def _add_lesser_cause(page: Page, cause: str, checks: "list[Finding]") -> None:
-    page.add(cause, "", 2, _COLOURS.get(checks[0].status, BOLD))
+    page.add(cause, "", 2, COLOURS.get(checks[0].status, BOLD))
     _add_findings(page, checks, indent=4)
     fixes = [check.fix for check in checks if check.fix]
     # One line of advice each: what a playbook can mend is the admin's to do.
@@ -114,16 +124,6 @@ def _add_findings(page: Page, checks: "list[Finding]", indent: int) -> None:
         page.add("", f"and {len(labels_of) - len(shown)} more; --verbose lists them.", indent)
 
 
-def _without_repeats(fixes: "Iterable[dict[str, object]]") -> "list[dict[str, object]]":
-    """Each fix, less the parts that an earlier one has said."""
-    said: "list[object]" = []
-    rest = []
-    for fix in fixes:
-        rest.append({who: type(what)() if what in said else what for who, what in fix.items()})
-        said += fix.values()
-    return [fix for fix in rest if any(fix.values())]
-
-
 def _add_what_works(page: Page, node: "NodeReport") -> None:
     passes = [check for check in node.checks if check.status == model.PASS]
     unverified = [c.label for c in passes if c.required and c.evidence.get("verified") is False]
@@ -142,5 +142,5 @@ def _add_what_works(page: Page, node: "NodeReport") -> None:
 def _add_every_check(page: Page, node: "NodeReport") -> None:
     for check in node.checks:
         label = check.status.ljust(8) + ("*" if check.required else " ")
-        page.add(label, f"{check.label}: {check.summary}", colour=_COLOURS.get(check.status, DIM))
+        page.add(label, f"{check.label}: {check.summary}", colour=COLOURS.get(check.status, DIM))
     page.add("", "* required")

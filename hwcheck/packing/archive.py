@@ -13,7 +13,7 @@ from hwcheck.packing.loader import ROOT, bytecode_version
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-_LEFT_OUT = ("hwcheck/controller", "hwcheck/packing/tomli")
+_LEFT_OUT = ("hwcheck/controller", "hwcheck/pytest_plugin.py", "hwcheck/packing/tomli")
 
 # To the shell this is a script that ends at `exec`; to Python it is a string.
 # -I and -S keep a broken PYTHONHOME, PYTHONPATH or site-packages from stopping the checker.
@@ -100,7 +100,7 @@ def _package_files() -> "Iterator[tuple[str, bytes]]":
     for folder, subfolders, names in os.walk(package):
         inside = "hwcheck" + folder[len(package) :]
         subfolders[:] = sorted(name for name in subfolders if f"{inside}/{name}" not in _LEFT_OUT)
-        for name in sorted(names):
+        for name in sorted(name for name in names if f"{inside}/{name}" not in _LEFT_OUT):
             if name.endswith((".py", ".json", ".sh")) and not name.startswith("."):
                 with open(os.path.join(folder, name), "rb") as file:
                     yield f"{inside}/{name}", file.read()

@@ -5,6 +5,7 @@ import os
 import shlex
 
 from hwcheck import TYPE_CHECKING
+from hwcheck.node import agent
 from hwcheck.packing import archive
 
 if TYPE_CHECKING:
@@ -77,6 +78,10 @@ class Call:
             f'command -v "$p" >/dev/null 2>&1 && exec "$p" -I -S - "{tag}"; done; '
             f'{mark} no-python"; exit 127'
         )
+
+    def no_python(self) -> bytes:
+        """What the script would have written, for an image that has no shell to run it."""
+        return agent.line(self.token, "-", "no-python")
 
     def command_line(self, python: "str | None") -> str:
         """For the user's login shell, which may be csh or fish."""

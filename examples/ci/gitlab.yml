@@ -1,0 +1,14 @@
+# Add to .gitlab-ci.yml. Commit the file that `hwcheck pack -o ci/hwcheck` writes.
+# The job runs inside the image, so it needs no container engine.
+fit-for-measuring:
+  stage: test
+  image:
+    name: $CI_REGISTRY_IMAGE:$CI_COMMIT_SHA
+    entrypoint: [""]
+  script:
+    - sh ci/hwcheck --image self -o hwcheck.xml -o hwcheck.json
+  artifacts:
+    when: always
+    paths: [hwcheck.json]
+    reports:
+      junit: hwcheck.xml

@@ -1,0 +1,152 @@
+"""hwcheck from Python. The names in `__all__` keep working in later releases.
+
+Every check takes the command line's options as keywords: spec, only, user, passive, thorough,
+strict, timeout and python. Bad input raises InputError; a fault of a node is a finding.
+"""
+
+import os
+
+from hwcheck import TYPE_CHECKING, formats
+from hwcheck import spec as specs
+from hwcheck.checks import areas, inspection
+from hwcheck.checks.runner import Request
+from hwcheck.errors import InputError
+from hwcheck.model import Finding, Interrupted, NodeReport, Report
+from hwcheck.text import counted, suggestion
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+    from hwcheck.formats.changes import Change
+    from hwcheck.remote import Route, Watcher
+
+__all__ = [
+    "Finding",
+    "InputError",
+    "Interrupted",
+    "NodeReport",
+    "Report",
+    "check",
+    "check_images",
+    "check_nodes",
+    "diff",
+    "exclude",
+    "load",
+    "render",
+]
+_ROUTE = ("via", "inventory", "slurm_args", "ssh_config", "parallel")
+
+
+def check(**options: "Any") -> Report:
+    """Checks this machine or, with `sysroot`, a saved tree."""
+    node = inspection.inspect(request(**options))
+    return Report([node], notes=_left_out() if node.scope == "node" else [])
+
+
+def check_nodes(nodes: "str | Sequence[str] | None" = None, **options: "Any") -> Report:
+    """Checks other nodes. It also takes via, inventory, slurm_args, ssh_config and parallel."""
+    from hwcheck.remote import Route, Watcher
+
+    if nodes is not None and not nodes:
+        raise InputError("the node set is empty")
+    way = {name: options.pop(name) for name in _ROUTE if name in options}
+    way.update({name: options[name] for name in ("timeout", "python") if name in options})
+    text = nodes if nodes is None or isinstance(nodes, str) else ",".join(nodes)
+    return check_route(Route(text, **way), Watcher(), **options)
+
+
+def check_route(route: "Route", watcher: "Watcher", **options: "Any") -> Report:
+    from hwcheck.remote import fleet
+
+    return fleet.check(route, request(**options), uses_own_spec(options.get("spec")), watcher)
+
+
+def check_images(
+    *images: str,
+    engine: "str | None" = None,
+    engine_args: "str | None" = None,
+    require_host: bool = False,
+    **options: "Any",
+) -> Report:
+    """Checks container images or, with the one name "self", the image that this runs in."""
+    wanted = request(image=True, **options)
+    if images == ("self",) and not (engine or engine_args):
+        node = inspection.inspect(wanted)
+        if require_host:
+            inspection.require_host(node)
+        return Report([node])
+    if "self" in images:
+        raise InputError("--image self takes no engine and no other image")
+    if not images:
+        raise InputError("name an image")
+    from hwcheck.remote import images as containers
+
+    own_spec = uses_own_spec(options.get("spec"))
+    if own_spec:
+        wanted.spec = None  # This machine's spec is about this machine.
+    found = containers.Engine(engine, engine_args, images)
+    return containers.check(images, found, wanted, own_spec, require_host)
+
+
+def load(*paths: "str | os.PathLike[str]") -> Report:
+    """Reads, validates and merges reports that were saved as JSON."""
+    from hwcheck.formats import saved
+
+    return saved.merged([os.fspath(path) for path in paths])
+
+
+def render(report: Report, format: str = "text", verbose: bool = False) -> str:
+    if format not in formats.FORMATS:
+        raise InputError(f"unknown format '{format}'{suggestion(format, formats.FORMATS)}")
+    return formats.render(report, format, formats.Style(verbose=verbose))
+
+
+def diff(old: Report, new: Report) -> "list[Change]":
+    from hwcheck.formats import changes
+
+    return changes.between(old, new)
+
+
+def exclude(report: Report) -> str:
+    """The nodes to leave out, as a node set for Slurm's --exclude. Empty if there are none."""
+    from hwcheck.formats import fleet
+
+    return fleet.exclusions(report)
+
+
+def request(
+    spec: "str | os.PathLike[str] | None" = None,
+    only: "str | Sequence[str]" = (),
+    **options: "Any",
+) -> Request:
+    names = only.split(",") if isinstance(only, str) else list(only)
+    for name in names:
+        if name not in areas.NAMES:
+            raise InputError(f"unknown area '{name}'{suggestion(name, areas.NAMES)}")
+    if options.get("passive") and options.get("thorough"):
+        raise InputError("--passive and --thorough cannot be combined")
+    path = specs.locate(os.fspath(spec) if spec else None)
+    return Request(specs.load(path, areas) if path else None, names, **options)
+
+
+def uses_own_spec(spec: object) -> bool:
+    """Unless the caller chose a spec, or chose none, a node that is sent none uses its own."""
+    return not (spec or os.environ.get("HWCHECK_SPEC"))
+
+
+def _left_out() -> "list[str]":
+    """Inside a Slurm allocation, one node's answer is easily taken for that of all."""
+    held, step = (os.environ.get(f"SLURM_{of}_NUM_NODES", "") for of in ("JOB", "STEP"))
+    if not held.isdecimal():
+        return []
+    on_a_node = "SLURMD_NODENAME" in os.environ
+    others = int(held) - on_a_node
+    # Under `srun -N3 hwcheck` every node is checked. salloc's shell is a step with one task.
+    one_for_each = step == held and os.environ.get("SLURM_STEP_NUM_TASKS") != "1"
+    if others < 1 or (on_a_node and one_for_each):
+        return []
+    return [
+        f"This left out {others} of the allocation's {counted(int(held), 'node')}. "
+        "`hwcheck --via slurm` checks them all."
+    ]

@@ -1,0 +1,43 @@
+"""What runs on a node, or in an image, when a controller asks for a check."""
+
+import os
+
+from hwcheck import TYPE_CHECKING, spec
+from hwcheck.checks import areas, inspection, reach
+from hwcheck.checks.runner import Request
+from hwcheck.node import LiveNode
+
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def check(
+    options: "dict[str, Any]",
+    sent_spec: "dict[str, Any] | None",
+    own_spec: bool,
+    folder: "str | None",
+    require_host: bool = False,
+) -> "dict[str, Any]":
+    if folder:
+        try:
+            os.chdir(folder)
+        except OSError:
+            pass  # With no shared file system, a spec's paths start at the user's home.
+    chosen = spec.Spec(**sent_spec) if sent_spec else None
+    path = spec.locate(None) if own_spec and not chosen else None
+    if path:
+        chosen = spec.load(path, areas)
+    node = LiveNode()
+    node.name = node.env.get("SLURMD_NODENAME") or node.name
+    report = inspection.inspect(Request(chosen, **options), node)
+    if require_host:
+        inspection.require_host(report)
+    tables = chosen.for_node(node.name, report.facts["cpu_model"]) if chosen else {}
+    return dict(report.to_json(), noise_waived=_noise_waiver(tables.get("waive", [])))
+
+
+def _noise_waiver(waivers: "list[dict[str, str]]") -> "str | None":
+    """Only the controller hears the noise, and only the node knows which waivers hold for it."""
+    own = {"id": reach.QUIET_LOGIN.id, "cause": reach.NOISY_LOGIN.id, "subject": None}
+    matching = (w for w in waivers if all(w.get(key, value) == value for key, value in own.items()))
+    return next((waiver["reason"] for waiver in matching), None)

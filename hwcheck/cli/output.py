@@ -1,0 +1,87 @@
+"""The options that say how to show a report and where to save it."""
+
+import os
+
+from hwcheck import TYPE_CHECKING, formats
+from hwcheck.cli import console
+from hwcheck.cli.options import Option, one_of
+from hwcheck.errors import InputError
+from hwcheck.model import EXIT_CODES
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    from hwcheck.model import Report
+
+
+def _output_file(path: str) -> "tuple[str, str]":
+    known = formats.by_extension()
+    extension = os.path.splitext(path)[1].lower()
+    if extension not in known:
+        raise ValueError(f"{path} must end in one of {', '.join(known)}, which names its format")
+    return path, known[extension]
+
+
+OUTPUT = Option(
+    "--output",
+    "also write there, in the extension's format; repeatable",
+    "FILE",
+    _output_file,
+    repeat=True,
+    short="-o",
+)
+OPTIONS = [
+    Option(
+        "--format", ", ".join(formats.FORMATS), "FORMAT", one_of(formats.FORMATS, "format"), "text"
+    ),
+    OUTPUT,
+    Option("--verbose", "list every check", short="-v"),
+]
+
+
+def prepare(options: "dict[str, Any]") -> None:
+    """Refuses before the work is done what could not be delivered after it."""
+    formats.load(options["format"])
+    for path, name in options["output"]:
+        formats.load(name)
+        console.check_writable(path)
+
+
+def deliver(report: "Report", options: "dict[str, Any]") -> int:
+    """Prints and saves the report, and gives the exit code."""
+    try:
+        for piece in formats.pieces(report, options["format"], console.style(options["verbose"])):
+            console.write(piece)
+    finally:
+        save(report, options["output"], options["verbose"])
+    if options["format"] == "nagios":
+        code: int = formats.load("nagios").exit_code(report)
+        return code
+    return EXIT_CODES[report.verdict]
+
+
+def save(report: "Report", outputs: "list[tuple[str, str]]", verbose: bool = False) -> None:
+    """A file that cannot be written does not cost the others."""
+    errors = []
+    for path, name in outputs:
+        pieces = formats.pieces(report, name, formats.Style(verbose=verbose))
+        try:
+            console.save(path, map(str.encode, pieces))
+        except InputError as error:
+            errors.append(str(error))
+    if errors:
+        raise InputError("; ".join(errors))
+
+
+def minding_nagios(main: "Callable[[list[str]], int]", words: "list[str]") -> int:
+    """To Nagios, exit code 2 is a critical node. Bad usage must be 3, and on standard output."""
+    try:
+        return main(words)
+    except InputError as error:
+        if "--format=nagios" not in words and ("--format", "nagios") not in zip(words, words[1:]):
+            raise
+        nagios = formats.load("nagios")
+        console.write(nagios.complaint(str(error)))
+        code: int = nagios.UNKNOWN
+        return code

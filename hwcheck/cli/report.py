@@ -1,0 +1,26 @@
+"""`hwcheck report`."""
+
+from hwcheck import api
+from hwcheck.cli import output
+from hwcheck.cli.options import Command
+from hwcheck.errors import InputError
+
+COMMAND = Command(
+    "hwcheck report FILE... [OPTION...]",
+    "Merges reports that were saved as JSON, and renders them. A folder stands for the .json files "
+    "in it, and - for standard input. Exits with the merged verdict, as a check does.",
+    output.OPTIONS,
+    most_operands=float("inf"),
+)
+
+
+def main(words: "list[str]") -> int:
+    return output.minding_nagios(_main, words)
+
+
+def _main(words: "list[str]") -> int:
+    options, paths = COMMAND.parse(words)
+    if not paths:
+        raise InputError(f"name the reports to read: {COMMAND.usage}")
+    output.prepare(options)
+    return output.deliver(api.load(*paths), options)

@@ -1,0 +1,147 @@
+"""The report as one page: verdict, causes, a map of nodes by area, filters and evidence."""
+
+import json
+from collections.abc import Hashable
+from typing import Any
+
+from hwcheck import model
+from hwcheck.checks import areas
+from hwcheck.controller.html import page
+from hwcheck.formats import Style, fleet, oddities
+from hwcheck.formats.folding import brief, fold
+from hwcheck.formats.page import fix_lines
+from hwcheck.model import Finding, NodeReport, Report
+from hwcheck.text import counted, printable
+
+# In a larger fleet the page holds no passes, and a finding's evidence from one node only.
+IN_FULL_UP_TO = 200
+# What a node lacks unasked says less about an area than what works there.
+_UNASKED_ORDER = (
+    model.FAIL,
+    model.WARN,
+    model.UNKNOWN,
+    model.DEFERRED,
+    model.PASS,
+    model.ABSENT,
+    model.BLOCKED,
+)
+_ASKED_ORDER = (model.FAIL, model.ABSENT, model.UNKNOWN, model.BLOCKED, model.WARN, model.DEFERRED)
+_RANK = {(False, status): 10 + rank for rank, status in enumerate(_UNASKED_ORDER)} | {
+    (True, status): rank for rank, status in enumerate((*_ASKED_ORDER, model.PASS))
+}
+
+
+def render(report: Report, style: Style) -> str:
+    return page(
+        "report.html.j2",
+        "report.js",
+        _Map(report).data(),
+        report=report,
+        verdict=report.verdict,
+        tally=fleet.tally(report),
+        verdicts=fleet.by_verdict(report),
+        groups=fleet.by_cause(report),
+        exclusions=fleet.exclusions(report) if len(report.nodes) > 1 else "",
+        odd_ones=oddities.odd_ones(report),
+        cpu_models=oddities.cpu_models(report),
+        login=oddities.login_differences(report),
+        has_images=any(node.scope == "image" for node in report.nodes),
+        fold=fold,
+        brief=brief,
+        counted=counted,
+        fix_lines=fix_lines,
+    )
+
+
+class _Map:
+    """The script's data. Nodes refer by number to the rows, facts and findings that they share."""
+
+    def __init__(self, report: Report) -> None:
+        self._report = report
+        self._in_full = len(report.nodes) <= IN_FULL_UP_TO
+        self._rows: dict[Hashable, dict[str, Any]] = {}
+        self._facts: dict[Hashable, int] = {}
+        self._numbers: dict[Hashable, int] = {}
+        self._findings: list[dict[str, Any]] = []
+        self._area_of: dict[str, str] = {}
+
+    def data(self) -> dict[str, Any]:
+        nodes = [self._node(node) for node in self._report.nodes]
+        seen = set(self._area_of.values())
+        known = [name for name in ("reach", *areas.NAMES) if name in seen]
+        rows = [dict(row, names=printable(brief(row["names"], 120))) for row in self._rows.values()]
+        return {
+            "inFull": self._in_full,
+            "areas": known + sorted(seen - set(known)),
+            "verdicts": model.WORST_FIRST,
+            "rows": rows,
+            "facts": list(self._facts),
+            "findings": self._findings,
+            "nodes": nodes,
+        }
+
+    def _node(self, node: NodeReport) -> list[Any]:
+        shown = [c for c in node.checks if self._in_full or c.status != model.PASS]
+        named = {"CPU": node.facts.get("cpu_model"), "user": node.facts.get("user")}
+        facts = {**{k: v for k, v in named.items() if v}, **oddities.traits(node.facts)}
+        text = printable("; ".join(f"{name} {value}" for name, value in facts.items()))
+        return [
+            printable(node.name),
+            self._row(node),
+            self._facts.setdefault(text, len(self._facts)),
+            [self._finding(check, node) for check in shown],
+            len(node.checks) - len(shown),
+        ]
+
+    def _row(self, node: NodeReport) -> int:
+        """Nodes whose checks all ended alike share a row."""
+        key = node.scope, tuple([(c.id, c.status, c.required, c.cause) for c in node.checks])
+        if key not in self._rows:
+            self._rows[key] = {"number": len(self._rows), "names": [], **self._cells(node)}
+        row = self._rows[key]
+        row["names"].append(node.name)
+        number: int = row["number"]
+        return number
+
+    def _cells(self, node: NodeReport) -> dict[str, Any]:
+        cells: dict[str, tuple[bool, str]] = {}
+        for check in sorted(node.checks, key=lambda check: _RANK[check.required, check.status]):
+            self._area_of[check.id] = check.area
+            cells.setdefault(check.area, (check.required, check.status))
+        causes = [check for check in node.checks if check.cause]
+        return {
+            "verdict": node.verdict,
+            "cells": cells,
+            "causes": sorted({str(check.cause) for check in causes}),
+            "why": sorted({str(check.cause) for check in causes if check.required}),
+        }
+
+    def _finding(self, check: Finding, node: NodeReport) -> int:
+        alike = (
+            check.id,
+            check.subject,
+            check.status,
+            check.required,
+            check.cause,
+            check.summary,
+            check.waived,
+        )
+        key = check if self._in_full else alike
+        if key not in self._numbers:
+            self._numbers[key] = len(self._findings)
+            waiver = "" if check.waived is None else f" (waived: {check.waived})"
+            fix = fix_lines(check.fix) if check.fix else []
+            self._findings.append(
+                {
+                    "area": check.area,
+                    "label": printable(check.label),
+                    "status": check.status,
+                    "required": check.required,
+                    "cause": check.cause,
+                    "summary": printable(check.summary + waiver),
+                    "fix": [printable(f"{label} {text}") for label, text in fix],
+                    "evidence": json.dumps(check.evidence) if check.evidence else "",
+                    "from": "" if self._in_full else printable(node.name),
+                }
+            )
+        return self._numbers[key]

@@ -1,0 +1,83 @@
+"""Reads JSON a value at a time, so that a fleet's report need not fit in memory as text."""
+
+import codecs
+import json
+import re
+
+from hwcheck import TYPE_CHECKING, textfile
+from hwcheck.formats.validation import Invalid
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any, BinaryIO
+
+LARGEST_VALUE = 16 * 1024 * 1024
+_CHUNK = 1024 * 1024
+_SPACE = re.compile(r"[ \t\r\n\ufeff]*")
+_DECODER = json.JSONDecoder()
+
+
+class Stream:
+    def __init__(self, file: "BinaryIO") -> None:
+        self._file = file
+        self._at = 0
+        first = file.read(_CHUNK)
+        self._ended = len(first) < _CHUNK
+        encoding = "utf-16" if first.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8"
+        self._decoder = codecs.getincrementaldecoder(encoding)("replace")
+        self._text = textfile.decode(first) if self._ended else self._decoder.decode(first)
+
+    def peek(self) -> str:
+        """The next character that is no white space, or nothing at the end."""
+        skipped = 0
+        while True:
+            match = _SPACE.match(self._text, self._at)
+            self._at = match.end() if match else self._at
+            if self._at < len(self._text) or not self._read_on():
+                return self._text[self._at : self._at + 1]
+            skipped += _CHUNK
+            if skipped > LARGEST_VALUE:
+                raise Invalid("it is mostly white space")
+
+    def value(self) -> "Any":
+        self.peek()
+        while True:
+            try:
+                value, end = _DECODER.raw_decode(self._text, self._at)
+                if end < len(self._text) or not self._read_on():  # A number may go on.
+                    self._at = end
+                    return value
+            except RecursionError:
+                raise Invalid("it is nested too deeply") from None
+            except ValueError as error:
+                if len(self._text) - self._at > LARGEST_VALUE:
+                    limit = LARGEST_VALUE // 2**20
+                    raise Invalid(f"it is damaged, or a node takes over {limit} MiB") from None
+                if not self._read_on():
+                    what = getattr(error, "msg", "a number is too long")
+                    raise Invalid(f"it is cut off or no valid JSON ({what})") from None
+
+    def members(self, brackets: str) -> "Iterator[Any]":
+        """Steps through "{}", yielding each key, or through "[]". The caller reads each value."""
+        opening, closing = brackets[0], brackets[1]
+        self._expect(opening)
+        while self.peek() != closing:
+            key = self.value() if opening == "{" else None
+            if opening == "{":
+                self._expect(":")
+            yield key
+            if self.peek() != closing:
+                self._expect(",")
+        self._expect(closing)
+
+    def _expect(self, character: str) -> None:
+        if self.peek() != character:
+            raise Invalid(f"it is cut off or no valid JSON (expected '{character}')")
+        self._at += 1
+
+    def _read_on(self) -> bool:
+        data = b"" if self._ended else self._file.read(_CHUNK)
+        self._ended = not data
+        if data:
+            self._text, self._at = self._text[self._at :] + self._decoder.decode(data), 0
+        return bool(data)

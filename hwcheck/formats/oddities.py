@@ -1,0 +1,82 @@
+"""Finds the nodes that differ from others with the same CPU, and how the login node differs."""
+
+from hwcheck import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing import Any
+
+    from hwcheck.model import Report
+
+_TRAITS = {
+    "kernel": "kernel",
+    "microcode": "microcode",
+    "counters": "counter budget",
+    "papi": "PAPI",
+    "cpus": "online CPUs",
+    "sockets": "sockets",
+}
+
+
+class Oddity:
+    """`usual` is the value of most of the model's nodes; with a tie there is none."""
+
+    def __init__(self, cpu_model: str, trait: str, nodes_by_value: "dict[str, list[str]]") -> None:
+        ranked = sorted(nodes_by_value.items(), key=lambda item: (-len(item[1]), item[0]))
+        tie = len(ranked[0][1]) == len(ranked[1][1])
+        self.cpu_model = cpu_model
+        self.trait = trait
+        self.usual = None if tie else ranked[0][0]
+        self.usual_count = 0 if tie else len(ranked[0][1])
+        self.others = ranked if tie else ranked[1:]
+
+
+def traits(facts: "dict[str, Any]") -> "dict[str, str]":
+    """Those that are known. Only for PAPI is nothing a value: it was looked for, and is absent."""
+    found = {label: str(facts[key]) for key, label in _TRAITS.items() if facts.get(key) is not None}
+    if "papi" in facts and facts["papi"] is None:
+        found["PAPI"] = "none"
+    if facts.get("numa_nodes"):
+        found["NUMA nodes"] = str(len(facts["numa_nodes"]))
+    return {**(facts.get("settings") or {}), **found}
+
+
+def cpu_models(report: "Report") -> "dict[str, list[str]]":
+    """The commonest first."""
+    names: "dict[str, list[str]]" = {}
+    for node in report.nodes:
+        if node.scope != "image" and node.facts.get("cpu_model"):
+            names.setdefault(node.facts["cpu_model"], []).append(node.name)
+    return dict(sorted(names.items(), key=lambda item: -len(item[1])))
+
+
+def odd_ones(report: "Report") -> "list[Oddity]":
+    seen: "dict[tuple[str, str], dict[str, list[str]]]" = {}
+    for node in report.nodes:
+        cpu_model = node.facts.get("cpu_model")
+        if cpu_model and node.scope != "image":
+            for trait, value in traits(node.facts).items():
+                seen.setdefault((cpu_model, trait), {}).setdefault(value, []).append(node.name)
+    odd = [Oddity(*key, values) for key, values in seen.items() if len(values) > 1]
+    return sorted(odd, key=lambda oddity: oddity.cpu_model)
+
+
+def login_differences(report: "Report") -> "list[tuple[str, str, str]] | None":
+    """Each trait in which it is unlike most nodes: its name, its value there, and theirs."""
+    answered = [node.facts for node in report.nodes if node.facts.get("kernel")]
+    if not (report.login and answered):
+        return None
+    counts: "dict[str, dict[str, int]]" = {}
+    for facts in answered:
+        for trait, value in _with_cpu(facts).items():
+            values = counts.setdefault(trait, {})
+            values[value] = values.get(value, 0) + 1
+    usual = {trait: max(values, key=values.__getitem__) for trait, values in counts.items()}
+    own = _with_cpu(report.login["facts"]).items()
+    return [
+        (trait, value, usual[trait]) for trait, value in own if usual.get(trait, value) != value
+    ]
+
+
+def _with_cpu(facts: "dict[str, Any]") -> "dict[str, str]":
+    cpu = {"architecture": facts.get("arch"), "CPU": facts.get("cpu_model")}
+    return {**{trait: value for trait, value in cpu.items() if value}, **traits(facts)}

@@ -1,0 +1,77 @@
+"""Metrics for node_exporter's textfile collector, which takes no timestamps."""
+
+import calendar
+
+from hwcheck import TYPE_CHECKING, model
+from hwcheck.text import printable
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from hwcheck.formats import Style
+    from hwcheck.model import NodeReport, Report
+
+    Samples = Iterator[tuple[str, int]]
+
+
+def _ready(node: "NodeReport") -> "Samples":
+    yield "", int(node.verdict == model.READY)
+
+
+def _verdict(node: "NodeReport") -> "Samples":
+    own = node.verdict
+    return ((f',verdict="{verdict}"', int(verdict == own)) for verdict in model.WORST_FIRST)
+
+
+def _checks(node: "NodeReport") -> "Samples":
+    statuses = [check.status for check in node.checks if check.required]
+    return ((f',status="{status}"', statuses.count(status)) for status in model.GRAVEST_FIRST)
+
+
+def _causes(node: "NodeReport") -> "Samples":
+    counts: "dict[tuple[str, str, bool], int]" = {}
+    for check in node.checks:
+        if check.cause and (check.required or check.status != model.ABSENT):
+            key = check.cause, check.status, check.required
+            counts[key] = counts.get(key, 0) + 1
+    for (cause, status, required), count in counts.items():
+        needed = str(required).lower()
+        yield f',cause={_quoted(cause)},status="{status}",required="{needed}"', count
+
+
+def _counters(node: "NodeReport") -> "Samples":
+    if node.facts.get("counters") is not None:
+        yield "", node.facts["counters"]
+
+
+_METRICS = (
+    ("ready", "1 if the node was proven ready for measuring.", _ready),
+    ("verdict", "1 for the verdict that the node got.", _verdict),
+    ("required_checks", "Required checks with this status.", _checks),
+    ("cause", "Checks that name this cause.", _causes),
+    ("counters", "Hardware counters that counted at once.", _counters),
+)
+
+
+def pieces(report: "Report", style: "Style") -> "Iterator[str]":
+    labels = [f"node={_quoted(node.name)}" for node in report.nodes]
+    for name, about, samples in _METRICS:
+        yield _heading(name, about) + "".join(
+            f"hwcheck_{name}{{{label}{more}}} {value}\n"
+            for node, label in zip(report.nodes, labels)
+            for more, value in samples(node)
+        )
+    fields = "".join(char if char.isdigit() else " " for char in report.time).split()
+    seconds = calendar.timegm(tuple(map(int, fields)))
+    yield _heading("last_run_timestamp_seconds", "When the report was made.")
+    yield f"hwcheck_last_run_timestamp_seconds {seconds}\n"
+
+
+def _heading(name: str, about: str) -> str:
+    return f"# HELP hwcheck_{name} {about}\n# TYPE hwcheck_{name} gauge\n"
+
+
+def _quoted(text: str) -> str:
+    """In ASCII, since the collector refuses a whole file for one byte that is no UTF-8."""
+    text = printable(text).encode("ascii", "backslashreplace").decode()
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'

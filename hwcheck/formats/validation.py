@@ -1,0 +1,196 @@
+"""Builds reports from JSON that a node sent or a file held. Verdicts in it are ignored."""
+
+import re
+import sys
+
+from hwcheck import TYPE_CHECKING, model
+from hwcheck.model import Finding, NodeReport
+from hwcheck.text import shorten
+
+if TYPE_CHECKING:
+    from typing import Any
+
+_ID = re.compile(r"[a-z]+\.[a-z0-9-]+")
+_WORD = re.compile(r"[a-z0-9]+(-[a-z0-9]+)*")
+_DIGEST = re.compile(r"[0-9a-f]{64}")
+_TEXT, _NONE = (str,), type(None)
+_FACTS = {
+    **dict.fromkeys(("arch", "kernel", "cpu_model", "microcode", "user", "papi"), (str, _NONE)),
+    **dict.fromkeys(("cpus", "sockets", "counters"), (int, _NONE)),
+    **dict.fromkeys(("hostname", "image"), (str, _NONE)),
+    "numa_nodes": (list, _NONE),
+    "settings": (dict, _NONE),
+}
+_ALWAYS_THERE = ("arch", "kernel", "cpu_model", "cpus", "sockets", "numa_nodes", "user")
+_NEEDS_A_CAUSE = (model.WARN, model.FAIL, model.ABSENT)
+_DEEPEST = 20
+_LONGEST_NAME = 1024
+_MOST_REMEMBERED = 5000
+
+
+class Invalid(Exception):
+    """Says what is wrong with the data."""
+
+
+class Validator:
+    """A fleet's nodes mostly say the same, so equal findings are validated and stored once."""
+
+    def __init__(self) -> None:
+        self._seen: "dict[str, tuple[Any, Finding]]" = {}
+        self._forms: "dict[tuple[str, str], tuple[dict[str, Any], Finding]]" = {}
+
+    def node(self, data: "Any") -> NodeReport:
+        name = field(data, "name", _TEXT)
+        if not 0 < len(name) <= _LONGEST_NAME:
+            raise Invalid(f"a node's name must have 1 to {_LONGEST_NAME} characters")
+        try:
+            return self._node(name, data)
+        except Invalid as error:
+            raise Invalid(f"{shorten(name, 60)}: {error}") from None
+
+    def _node(self, name: str, data: "dict[str, Any]") -> NodeReport:
+        scope = field(data, "scope", _TEXT)
+        if scope not in ("node", "image", "saved"):
+            raise Invalid(f"unknown scope '{shorten(scope, 30)}'")
+        checks = list(map(self._finding, field(data, "checks", (list,))))
+        if len({(check.id, check.subject) for check in checks}) < len(checks):
+            raise Invalid("a check appears twice")
+        if scope != "image" and any(check.status == model.DEFERRED for check in checks):
+            raise Invalid("only an image can have a deferred check")
+        required = field(data, "required", (list, _NONE))
+        if required is None:
+            required = [check.area for check in checks if check.required]
+        if not all(type(area) is str and _WORD.fullmatch(area) for area in required):
+            raise Invalid("'required' must list areas")
+        known = facts(field(data, "facts", (dict,)))
+        return NodeReport(name, scope, known, checks, list(dict.fromkeys(required)), _spec(data))
+
+    def _finding(self, data: "Any") -> Finding:
+        try:
+            key = data["id"] + data["summary"] + data.get("subject", "")
+            earlier, finding = self._seen[key]
+            if earlier == data:
+                return finding
+        except (KeyError, TypeError, RecursionError):
+            pass
+        finding = self._measured_anew(data) or self._validated(data)
+        if len(self._seen) < _MOST_REMEMBERED:
+            self._seen[finding.id + finding.summary + (finding.subject or "")] = data, finding
+        return finding
+
+    def _measured_anew(self, data: "Any") -> "Finding | None":
+        """A finding that differs from a valid one only in its summary and its evidence."""
+        try:
+            form, valid = self._forms[data["id"], data["status"]]
+            summary, evidence = data["summary"], data["evidence"]
+            if {**data, "summary": "", "evidence": None} != form:
+                return None
+        except (KeyError, TypeError, RecursionError):
+            return None
+        if type(summary) is not str or type(evidence) is not dict:
+            return None
+        return Finding(
+            valid.id,
+            valid.status,
+            summary,
+            subject=valid.subject,
+            required=valid.required,
+            cause=valid.cause,
+            fix=valid.fix,
+            blocked_by=valid.blocked_by,
+            waived=valid.waived,
+            evidence=_plain(evidence),
+        )
+
+    def _validated(self, data: "Any") -> Finding:
+        check_id = _matching(data, "id", _ID)
+        if check_id is None:
+            raise Invalid("a check has no 'id'")
+        try:
+            finding = _finding(check_id, data)
+        except Invalid as error:
+            raise Invalid(f"{shorten(check_id, 60)}: {error}") from None
+        self._forms[check_id, finding.status] = {**data, "summary": "", "evidence": None}, finding
+        return finding
+
+
+def field(data: "Any", key: str, types: "tuple[type, ...]") -> "Any":
+    if type(data) is not dict:
+        raise Invalid(f"expected an object with '{key}'")
+    value = data.get(key)
+    if type(value) not in types:
+        raise Invalid(f"'{key}' is missing" if value is None else f"'{key}' has the wrong type")
+    return value
+
+
+def facts(data: "dict[str, Any]") -> "dict[str, Any]":
+    for key, types in _FACTS.items():
+        field(data, key, types)
+    if not all(type(number) is int for number in data.get("numa_nodes") or []):
+        raise Invalid("'numa_nodes' must list numbers")
+    if not all(type(value) is str for value in (data.get("settings") or {}).values()):
+        raise Invalid("'settings' must hold text")
+    return {**dict.fromkeys(_ALWAYS_THERE), **_plain(data)}
+
+
+def _finding(check_id: str, data: "dict[str, Any]") -> Finding:
+    status = field(data, "status", _TEXT)
+    if status not in model.GRAVEST_FIRST:
+        raise Invalid(f"unknown status '{shorten(status, 30)}'")
+    cause, blocked_by = _matching(data, "cause", _WORD), _matching(data, "blocked_by", _ID)
+    if status in _NEEDS_A_CAUSE and not cause:
+        raise Invalid(f"the status {status} needs a cause")
+    if status in (model.PASS, model.BLOCKED) and cause:
+        raise Invalid(f"the status {status} cannot have a cause")
+    if status == model.BLOCKED and not blocked_by:
+        raise Invalid("the status blocked needs 'blocked_by'")
+    return Finding(
+        check_id,
+        sys.intern(status),
+        field(data, "summary", _TEXT),
+        subject=field(data, "subject", (str, _NONE)),
+        required=field(data, "required", (bool,)),
+        cause=cause,
+        fix=_fix(field(data, "fix", (dict, _NONE)) or {}) if cause else None,
+        blocked_by=blocked_by,
+        waived=field(data, "waived", (str, _NONE)),
+        evidence=_plain(field(data, "evidence", (dict, _NONE)) or {}),
+    )
+
+
+def _fix(data: "dict[str, Any]") -> "dict[str, Any]":
+    fix = {who: field(data, who, (str, _NONE)) or "" for who in ("user", "admin")}
+    variables = _plain(field(data, "ansible", (dict, _NONE)) or {})
+    field(variables, "hwcheck_access_level", (str, _NONE))
+    return dict(fix, ansible=variables)
+
+
+def _spec(data: "dict[str, Any]") -> "dict[str, str] | None":
+    spec = field(data, "spec", (dict, _NONE))
+    if spec is None:
+        return None
+    field(spec, "sha256", _TEXT)
+    return {
+        "source": field(spec, "source", _TEXT),
+        "sha256": str(_matching(spec, "sha256", _DIGEST)),
+    }
+
+
+def _matching(data: "Any", key: str, pattern: "re.Pattern[str]") -> "str | None":
+    value = field(data, key, (str, _NONE))
+    if value is not None and not (len(value) <= 100 and pattern.fullmatch(value)):
+        raise Invalid(f"'{shorten(value, 30)}' is no valid {key}")
+    return None if value is None else sys.intern(value)
+
+
+def _plain(data: "Any", depth: int = 0) -> "Any":
+    """Free-form data that every format can write back."""
+    if depth > _DEEPEST:
+        raise Invalid(f"its data is nested more than {_DEEPEST} deep")
+    for value in data.values() if type(data) is dict else data:
+        kind = type(value)
+        if kind is dict or kind is list:
+            _plain(value, depth + 1)
+        elif kind is float and value - value != 0:
+            raise Invalid("it holds a number that JSON cannot")
+    return data

@@ -1,0 +1,57 @@
+"""When to drain a node, and when to give it back. Nothing here talks to Slurm."""
+
+import os
+import re
+
+from hwcheck import TYPE_CHECKING, model
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from hwcheck.model import Finding, NodeReport
+
+# The role `access` writes this when a prolog opens access for the jobs that ask.
+JOB_ACCESS_CONFIG = "/etc/hwcheck/job-access.conf"
+_ACCESS_VARIABLES = {"hwcheck_access_level", "hwcheck_access_energy", "hwcheck_access_msr"}
+_FAULTS = (model.FAIL, model.ABSENT, model.WARN)
+# The reason is the only record, so that it outlives the reboot of a node with no disk.
+_OUR_REASON = re.compile(r"hwcheck: [a-z0-9,-]+ in ([a-z0-9.,-]+)")
+_MOST_CHECKS_IN_A_REASON = 6
+
+
+class Policy:
+    def __init__(self, drain_for: "Iterable[str]", access_per_job: bool = False) -> None:
+        self.drain_for = set(drain_for)
+        self.access_per_job = access_per_job or os.path.exists(JOB_ACCESS_CONFIG)
+
+    def faults(self, node: "NodeReport") -> "list[Finding]":
+        return [
+            check
+            for check in node.checks
+            if check.required
+            and check.status in _FAULTS
+            and check.cause in self.drain_for
+            and not (self.access_per_job and _is_about_access(check))
+        ]
+
+    def reason(self, faults: "list[Finding]") -> str:
+        causes = dict.fromkeys(str(fault.cause) for fault in faults)
+        ids = list(dict.fromkeys(fault.id for fault in faults))[:_MOST_CHECKS_IN_A_REASON]
+        return f"hwcheck: {','.join(causes)} in {','.join(ids)}"
+
+    def is_mended(self, reason: str, node: "NodeReport") -> bool:
+        """Only if the reason is ours, and the checks that it names were tried again and work."""
+        ours = _OUR_REASON.fullmatch(reason)
+        if not ours or self.faults(node):
+            return False
+        for check_id in ours.group(1).split(","):
+            same = [check for check in node.checks if check.id == check_id]
+            required = [check for check in same if check.required]
+            if not same or not all(c.works or c.waived is not None for c in required or same):
+                return False
+        return True
+
+
+def _is_about_access(check: "Finding") -> bool:
+    mended_by = (check.fix or {}).get("ansible", {})
+    return check.cause == "paranoid" or not _ACCESS_VARIABLES.isdisjoint(mended_by)

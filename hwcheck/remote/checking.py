@@ -1,0 +1,97 @@
+"""The check as a remote call: what is sent, what runs there, and how the answer is read."""
+
+import os
+
+from hwcheck import TYPE_CHECKING, spec
+from hwcheck.checks import areas, reach
+from hwcheck.checks.context import filed
+from hwcheck.checks.outcome import unknown
+from hwcheck.checks.runner import REQUIRED_WITHOUT_A_SPEC
+from hwcheck.errors import InputError
+from hwcheck.formats.validation import Invalid, Validator
+from hwcheck.model import NodeReport
+from hwcheck.text import shorten
+
+if TYPE_CHECKING:
+    from typing import Any
+
+    from hwcheck.checks.outcome import Outcome
+    from hwcheck.checks.runner import Request
+    from hwcheck.remote.call import Answer
+
+FUNCTION = "hwcheck.checks.on_request:check"
+_FACTS = ("arch", "kernel", "cpu_model", "microcode", "cpus", "sockets", "numa_nodes", "user")
+
+
+def arguments(request: "Request", own_spec: bool, **more: "Any") -> "dict[str, Any]":
+    if request.spec and not request.only and not _areas_in(request.spec, overrides=True):
+        raise InputError("the spec asks for nothing; add a table such as [counters]")
+    names = ("only", "user", "passive", "thorough", "strict", "image")
+    options = {name: getattr(request, name) for name in names}
+    # The node stops early enough for the checks that did finish to get back in time.
+    options["timeout"] = max(request.timeout * 0.7, request.timeout - 15)
+    return {
+        "options": options,
+        "sent_spec": vars(request.spec) if request.spec else None,
+        "own_spec": own_spec,
+        "folder": _folder() if request.spec and not request.image else None,
+        **more,
+    }
+
+
+class Reader:
+    """Turns each answer into a report. What a node says is validated, and its verdict ignored."""
+
+    def __init__(self, request: "Request") -> None:
+        self._request = request
+        self._scope = "image" if request.image else "node"
+        self._validator = Validator()
+
+    def read(self, answer: "Answer") -> NodeReport:
+        if answer.failure:
+            return self.unanswered(answer.node, answer.failure)
+        try:
+            node = self._validator.node(answer.value)
+            if node.scope != self._scope:
+                raise Invalid(f"its scope is {node.scope}")
+        except Invalid as error:
+            outcome = unknown(reach.BAD_ANSWER, f"the answer is no valid report: {error}")
+            return self.unanswered(answer.node, outcome)
+        if node.name != answer.node and self._scope == "node":
+            node.facts["hostname"] = node.name
+        node.name = answer.node
+        if answer.noise:
+            _add_noise(node, answer.noise, answer.value.get("noise_waived"))
+        return node
+
+    def unanswered(self, name: str, outcome: "Outcome") -> NodeReport:
+        request = self._request
+        finding = filed(reach.ANSWER.id, outcome)
+        finding.required = True
+        by_default = () if request.image else REQUIRED_WITHOUT_A_SPEC
+        required = request.only or (_areas_in(request.spec) if request.spec else by_default)
+        origin = request.spec.origin if request.spec else None
+        facts = dict.fromkeys(_FACTS)
+        return NodeReport(
+            name, self._scope, facts, [finding], list(dict.fromkeys(required)), origin
+        )
+
+
+def _add_noise(node: NodeReport, noise: str, waiver: object) -> None:
+    summary = f"logging in prints '{shorten(noise.splitlines()[0], 80)}'"
+    finding = filed(reach.QUIET_LOGIN.id, unknown(reach.NOISY_LOGIN, summary, stdout=noise))
+    finding.waived = waiver if isinstance(waiver, str) else None
+    finding.required = finding.waived is None
+    node.checks = [finding, *(check for check in node.checks if check.key != finding.key)]
+
+
+def _areas_in(sent: "spec.Spec", overrides: bool = False) -> "list[str]":
+    tables = [sent.content, *(sent.content.get("when", []) if overrides else [])]
+    return [name for name in areas.NAMES if any(name in table for table in tables)]
+
+
+def _folder() -> "str | None":
+    try:
+        return os.getcwd()
+    except OSError:
+        return None

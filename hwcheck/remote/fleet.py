@@ -1,0 +1,64 @@
+"""Checks many nodes, and accounts for every one of them."""
+
+from hwcheck import TYPE_CHECKING, remote
+from hwcheck.checks import areas, inspection, reach
+from hwcheck.checks.context import Plan
+from hwcheck.checks.outcome import unknown
+from hwcheck.checks.survey import survey
+from hwcheck.formats.folding import natural_order
+from hwcheck.model import Interrupted, Report
+from hwcheck.node import LiveNode, accounts, facts
+from hwcheck.node.process import Terminated
+from hwcheck.remote import checking
+
+if TYPE_CHECKING:
+    from typing import Any
+
+    from hwcheck.checks.runner import Request
+    from hwcheck.model import NodeReport
+
+_SECONDS_FOR_THIS_MACHINE = 5
+
+
+def check(
+    route: remote.Route, request: "Request", own_spec: bool, watcher: remote.Watcher
+) -> Report:
+    arguments = checking.arguments(request, own_spec)
+    login = _this_machine(request)  # It forks, so it comes before any thread starts.
+    reader = checking.Reader(request)
+    nodes: "dict[str, NodeReport]" = {}
+    answers = remote.ask(route, checking.FUNCTION, arguments, watcher)
+    try:
+        for answer in answers:
+            node = nodes[answer.node] = reader.read(answer)
+            watcher.answered(node.name, node.verdict)
+    except (KeyboardInterrupt, Terminated):
+        if not watcher.expected:
+            raise
+        outcome = unknown(reach.INTERRUPTED, "it had not answered yet")
+        for name in set(watcher.expected) - set(nodes):
+            nodes[name] = reader.unanswered(name, outcome)
+        raise Interrupted(_report(nodes, login)) from None
+    finally:
+        answers.close()
+        watcher.close()
+    return _report(nodes, login)
+
+
+def _report(nodes: "dict[str, NodeReport]", login: "dict[str, Any]") -> Report:
+    in_order = [nodes[name] for name in sorted(nodes, key=natural_order)]
+    among_them = any(node.facts.get("hostname", node.name) == login["name"] for node in in_order)
+    return Report(in_order, login=None if among_them else login)
+
+
+def _this_machine(request: "Request") -> "dict[str, Any]":
+    """Users build and try things here, so they should know how it differs from the nodes."""
+    node = LiveNode()
+    # A job's setup may load another PAPI, which makes the one that is found here no evidence.
+    in_a_job = request.spec is not None and "job" in request.spec.content
+    wanted = [
+        name for name in areas.NAMES if name == "counters" or (name == "papi" and not in_a_job)
+    ]
+    plan = Plan({}, wanted, (), request.passive, seconds=_SECONDS_FOR_THIS_MACHINE)
+    known = facts.gather(node, accounts.own_name())
+    return {"name": node.name, "facts": {**known, **inspection.traits(node, survey(node, plan))}}
