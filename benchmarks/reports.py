@@ -1,0 +1,71 @@
+"""Merges and renders 10,000 node reports, and 2,500 to show how that grows.
+
+Each is a whole survey on a stand-in PMU, in which every measured value is the node's own.
+Time is CPU time, which is the wall time of this one-threaded work on an idle machine.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from hwcheck import formats
+from hwcheck.checks import areas
+from hwcheck.model import Report
+from tests.formats.fleets import fleet
+from tests.lab.cache import CHECKOUT
+
+MANY, FEW = 10_000, 2_500
+MOST_SECONDS, MOST_MEGABYTES, MOST_GROWTH = 5, 500, 1.25 * MANY / FEW
+
+
+def write_reports(folder: Path, size: int) -> Path:
+    folder.mkdir()
+    measured = {check.id for check in areas.all_checks().values() if check.intrusive}
+    for number, node in enumerate(fleet(size).nodes):
+        content = Report([node]).to_json()
+        for check in content["nodes"][0]["checks"]:
+            if check["id"] in measured and check["status"] == "pass":
+                check["summary"] += f" {number}"
+                check["evidence"] = {**check["evidence"], "value": number}
+        (folder / f"{node.name}.json").write_text(json.dumps(content, indent=1))
+    return folder
+
+
+def cost(source: Path, name: str, output: Path) -> tuple[float, float]:
+    """Seconds and megabytes."""
+    command = [sys.executable, "-m", "hwcheck", "report", str(source), "--format", name]
+    with output.open("wb") as file:
+        child = subprocess.Popen(command, stdout=file, cwd=CHECKOUT)
+        _, status, usage = os.wait4(child.pid, 0)
+    if os.waitstatus_to_exitcode(status) != (2 if name == "nagios" else 1):
+        sys.exit(f"{command} gave the wrong verdict")
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
+
+
+def main() -> int:
+    missed = False
+    with tempfile.TemporaryDirectory(prefix="hwcheck-") as temporary:
+        root = Path(temporary)
+        folders = [write_reports(root / str(size), size) for size in (FEW, MANY)]
+        size = sum(path.stat().st_size for path in folders[1].iterdir()) / 1e6
+        print(f"{MANY} files, {size:.0f} MB, {len(fleet(1).nodes[0].checks)} checks each")
+        merged = [folder.with_suffix(".json") for folder in folders]
+        cases = [(name, name, folders) for name in formats.FORMATS]
+        for title, name, sources in [*cases, ("html from one file", "html", merged)]:
+            (few, _), (seconds, megabytes) = (
+                cost(source, name, source.with_suffix(f".{name}")) for source in sources
+            )
+            growth = seconds / few
+            print(
+                f"{title:20}{seconds:5.1f} s {megabytes:5.0f} MB {growth:5.1f} times {FEW}'s time"
+            )
+            missed |= seconds > MOST_SECONDS or megabytes > MOST_MEGABYTES or growth > MOST_GROWTH
+    print(f"at most: {MOST_SECONDS} s, {MOST_MEGABYTES} MB, {MOST_GROWTH:g} times")
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
