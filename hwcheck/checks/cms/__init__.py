@@ -21,13 +21,14 @@ CONFIG = Check("cms.config", "site-local-config.xml names the site and its catal
 
 
 def check(context: "Context") -> "Iterator[Finding]":
-    cms_path = context.node.env.get("CMS_PATH")
-    if context.required or (cms_path and context.node.is_dir(cms_path)):
+    node = context.node
+    # Many sites export the variables to all; only with scram on PATH has a user taken them up.
+    if context.required or (node.env.get("CMS_PATH") and node.which("scram")):
         from hwcheck.checks.cms import setup
 
         yield from setup.findings(context)
     else:
-        yield context.attempt(SCRIPT, lambda: absent(causes.CMS_ABSENT, "no CMS_PATH folder"))
+        yield context.attempt(SCRIPT, lambda: absent(causes.CMS_ABSENT, "CMS is not set up"))
 
 
 AREA = Area(

@@ -5,7 +5,7 @@ from hwcheck.checks.outcome import Cause, Fix
 CMS_ABSENT = Cause(
     "cms-absent",
     "no CMS software is set up",
-    "CMS_PATH names no folder here. That matters only to CMS jobs.",
+    "CMS_PATH is not set, or scram is not on PATH. That matters only to CMS jobs.",
     Fix(user="Export VO_CMS_SW_DIR and source $VO_CMS_SW_DIR/cmsset_default.sh."),
 )
 VARIABLE_UNSET = Cause(
@@ -15,7 +15,8 @@ VARIABLE_UNSET = Cause(
     "CMS_PATH or, from CMSSW 12_6 on, by SITECONFIG_PATH. Job wrappers often drop them.",
     Fix(
         user="Export it in [job] setup.",
-        admin="Set it for all logins, and have job wrappers pass it on.",
+        admin="Set it for all logins, as the role site does with hwcheck_site_cms_sw_dir, and "
+        "have job wrappers pass it on.",
     ),
 )
 SOFTWARE_MISSING = Cause(

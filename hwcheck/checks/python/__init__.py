@@ -1,20 +1,20 @@
 """The area `python`: the job's interpreter and its packages, examined from outside."""
 
 import os
+import sys
 
 from hwcheck import TYPE_CHECKING
 from hwcheck.checks.context import Area, Check
-from hwcheck.checks.outcome import passed
-from hwcheck.checks.python import startup, venvs, versions
-from hwcheck.checks.python.shadows import Shadows
+from hwcheck.checks.outcome import absent, passed
+from hwcheck.checks.python import causes, versions
 from hwcheck.spec.fields import ListOf, Table, Text
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from hwcheck.checks.context import Context
-    from hwcheck.checks.outcome import Outcome
     from hwcheck.model import Finding
+    from hwcheck.node import Node
 
 START = Check("python.start", "The job's Python starts and runs a program")
 VENV = Check("python.venv", "The virtual environment is whole, and is the one in use")
@@ -27,96 +27,39 @@ USER_SITE = Check("python.user-site", "The user's own packages hide none that th
 
 
 def check(context: "Context") -> "Iterator[Finding]":
-    python = startup.Python(context)
-    if not python.careful and _is_wrapper(context):
-        return
-    start = context.attempt(START, lambda: startup.judge_start(context, python))
-    yield start
-    venv = venvs.intended_venv(python)
-    if venv:
-        yield context.attempt(VENV, lambda: venvs.judge_venv(python, venv))
-    if python.about is None:
-        if "version" in context.table:
-            yield context.attempt(VERSION, _not_called, after=[start])
-        for check, key in ((SCRIPT, "scripts"), (IMPORT, "imports")):
-            for subject in dict.fromkeys(context.table.get(key, [])):
-                yield context.attempt(check, _not_called, subject, [start])
-        return
-    if "version" in context.table:
-        wanted = context.table["version"]
-        yield context.attempt(VERSION, lambda: startup.judge_version(python, wanted))
-    if python.pythonpath:
-        yield context.attempt(PATH, lambda: startup.judge_pythonpath(python))
-    fronts: "list[str]" = []
-    for script in dict.fromkeys(context.table.get("scripts", [])):
-        yield _script(context, python, script, fronts)
-    yield from _modules(context, python, _searched_first(context, python, fronts))
+    node = context.node
+    careful = context.required or context.plan.image or context.plan.thorough
+    if not careful:
+        path = node.which("python3")
+        if path is None:
+            yield context.attempt(
+                START, lambda: absent(causes.PYTHON_MISSING, "no python3 on PATH")
+            )
+            return
+        if _is_ours_and_undisturbed(node, path):
+            summary = f"{path} is Python {sys.version.split()[0]}, and runs hwcheck"
+            yield context.attempt(START, lambda: passed(summary))
+            return
+        # A shell script such as pyenv's takes longer to start than a whole survey may.
+        if node.read(path, 2) == "#!":
+            return
+    from hwcheck.checks.python import examination
+
+    yield from examination.findings(context, careful)
 
 
-def _not_called() -> "Outcome":
-    raise AssertionError("an interpreter that did not start blocks this check")
-
-
-def _is_wrapper(context: "Context") -> bool:
-    """A shell script such as pyenv's takes longer to start than a whole survey may."""
-    path = context.node.which("python3")
-    return path is not None and context.node.read(path, 2) == "#!"
-
-
-def _script(
-    context: "Context", python: startup.Python, script: str, fronts: "list[str]"
-) -> "Finding":
-    from hwcheck.checks.python.scripts import judge_script
-
-    return context.attempt(
-        SCRIPT, lambda: judge_script(python, context.path(script), fronts), script
-    )
-
-
-def _searched_first(context: "Context", python: startup.Python, fronts: "list[str]") -> "list[str]":
-    if python.env.get("PYTHONSAFEPATH") and versions.satisfies(python.version, ">=3.11"):
-        return []
-    if context.table.get("scripts"):
-        return list(dict.fromkeys(fronts))
-    try:
-        return [os.getcwd()]
-    except OSError:  # It has been removed.
-        return []
-
-
-def _modules(
-    context: "Context", python: startup.Python, fronts: "list[str]"
-) -> "Iterator[Finding]":
-    imports = list(dict.fromkeys(context.table.get("imports", [])))
-    required = {versions.requirement(each)[0].partition(".")[0] for each in imports}
-    shadows = Shadows(python, fronts, required)
-    loaded: "dict[str, str]" = {}
-    meant: "set[str]" = set()
-    if imports:
-        from functools import partial
-
-        from hwcheck.checks.python.imports import Importer
-
-        importer = Importer(python, shadows)
-        for each in imports:
-            yield context.attempt(IMPORT, partial(importer.judge, each), each)
-        loaded, meant = importer.loaded, importer.only_from_user_site
-    strays = dict(shadows.judgements(loaded))
-    for path, outcome in strays.items():
-        yield _stray(context, path, outcome)
-    if not strays:
-        searched = [*fronts, *python.pythonpath]
-        yield context.attempt(SHADOWING, lambda: passed("no file hides a module", folders=searched))
-    if python.user_site:
-        from hwcheck.checks.python.user_site import judge_user_site
-
-        yield context.attempt(USER_SITE, lambda: judge_user_site(python, required, loaded, meant))
-
-
-def _stray(context: "Context", path: str, outcome: "Outcome") -> "Finding":
-    # Unless Python was asked for, nothing says that a script will be run from this folder.
-    judged = outcome if context.required else outcome.as_warning()
-    return context.attempt(SHADOWING, lambda: judged, path)
+def _is_ours_and_undisturbed(node: "Node", path: str) -> bool:
+    """Then starting it again would tell a survey nothing."""
+    theirs, ours = node.stat(path), node.stat(sys.executable or "")
+    if not (theirs and ours and os.path.samestat(theirs, ours)):
+        return False
+    if any(map(node.env.get, ("PYTHONHOME", "PYTHONPATH", "PYTHONUSERBASE", "VIRTUAL_ENV"))):
+        return False
+    user_site = "{}/.local/lib/python{}.{}".format(node.env.get("HOME", ""), *sys.version_info)
+    entries = (name.partition(".") for name in node.names_in("."))
+    here = {name for name, _, end in entries if not end or end.endswith(("py", "pyc", "so"))}
+    standard = getattr(sys, "stdlib_module_names", here)  # Before 3.10, any name might be.
+    return not node.exists(user_site) and here.isdisjoint(standard)
 
 
 AREA = Area(

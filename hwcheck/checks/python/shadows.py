@@ -48,6 +48,9 @@ class Shadows:
             # The script's folder joins the path only once Python has started.
             early = () if folder in python.pythonpath else python.said("at_start")
             found = folders.modules_in(node, folder, names.difference(early))
+            # easy_install put this file beside what it installed. It loads the real one.
+            if "site" in found and "def __boot(" in (node.read(found["site"], 4096) or ""):
+                del found["site"]
             for own in self._library_folders if found else ():
                 yield from ((found[x], x) for x in folders.modules_in(node, own, set(found)))
 

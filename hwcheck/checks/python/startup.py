@@ -21,9 +21,9 @@ class Python:
     found to stop it, so that the faults behind that one show too.
     """
 
-    def __init__(self, context: "Context") -> None:
+    def __init__(self, context: "Context", careful: bool) -> None:
         self.node = context.node
-        self.careful = context.required or context.plan.image or context.plan.thorough
+        self.careful = careful  # Otherwise it is started only once.
         self.seconds = context.plan.seconds / 4
         self.name: str = context.table.get("executable", "python3")
         self.path = ""

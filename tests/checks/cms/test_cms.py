@@ -11,7 +11,7 @@ from hwcheck.checks.cms import arch, siteconf
 from hwcheck.checks.context import Plan
 from hwcheck.checks.survey import check_area
 from hwcheck.node import LiveNode
-from tests.checks.printed_fixes import job, printed, run
+from tests.printed_fixes import job, printed, run
 from tests.support import FakeNode, captures, checked, write_tree
 
 CPU = platform.machine().replace("x86_64", "amd64")
@@ -190,5 +190,5 @@ def test_a_survey_raises_no_alarm(area):
         node.env = env
         return {f.status for f in check_area(node, Plan({}, ["cms"], []), "cms", {})}
 
-    assert survey() == survey(VO_CMS_SW_DIR=str(area)) == {"absent"}
+    assert survey() == survey(VO_CMS_SW_DIR=str(area), CMS_PATH=str(area)) == {"absent"}
     assert survey(CMS_PATH=str(area), SCRAM_ARCH=ARCH, PATH=f"{area}/common") == {"pass"}

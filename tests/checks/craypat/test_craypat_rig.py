@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hwcheck.node.elf import Elf
-from tests.checks.printed_fixes import job, printed, run
 from tests.lab import perftools
 from tests.lab.cache import need_programs
 from tests.lab.module_systems import lmod
+from tests.printed_fixes import job, printed, run
 from tests.support import checked, checked_in
 
 pytestmark = pytest.mark.rig

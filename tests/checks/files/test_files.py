@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hwcheck.checks.files import kinds
-from tests.checks.printed_fixes import printed, run
+from tests.printed_fixes import printed, run
 from tests.support import checked, write_tree
 
 # How GROMACS starts a run input: a length, and then an XDR string.

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hwcheck.checks.files import hpl
-from tests.checks.printed_fixes import printed
+from tests.printed_fixes import printed
 from tests.support import write_tree
 
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hwcheck.checks.files.openfoam import Decomposition
-from tests.checks.printed_fixes import printed, run
+from tests.printed_fixes import printed, run
 from tests.support import write_tree
 
 DICTIONARY = """/* numberOfSubdomains 3; */

@@ -3,14 +3,15 @@
 import json
 import os
 import subprocess
+import sys
 
 import pytest
 
 from hwcheck.checks.context import Plan
 from hwcheck.checks.survey import check_area
 from hwcheck.node import LiveNode, programs
-from tests.checks.printed_fixes import job, printed, run
 from tests.lab.pythons import python
+from tests.printed_fixes import job, printed, run
 from tests.support import checked, findings, write_tree
 
 pytestmark = pytest.mark.rig
@@ -87,6 +88,11 @@ def test_files_that_hide_nothing_raise_no_alarm(examine, tmp_path):
     write_tree(tmp_path, dict.fromkeys(names, ""))
     assert faults(examine(python("3.10"), imports=["json", "own"])) == {}
     assert not (tmp_path / "__pycache__").exists()
+
+
+def test_easy_installs_site_file_on_pythonpath_is_no_stray(examine, tmp_path):
+    write_tree(tmp_path, {"lib/site.py": "def __boot(): pass"})
+    assert faults(examine(python("3.8"), {"PYTHONPATH": "lib"})) == {}
 
 
 def test_a_seldom_needed_module_fails_only_when_an_import_needs_it(examine, tmp_path):
@@ -250,4 +256,10 @@ def test_a_plain_survey_starts_python_once_and_only_warns(tmp_path, monkeypatch)
     node.env = {"PATH": f"{prefix}/bin", "PYTHONHOME": str(prefix), "PYTHONPATH": "/opt/own"}
     found = check_area(node, Plan({}, ["python"], []), "python", {})
     assert [(f.status, f.cause) for f in found if f.cause] == [("warn", "stdlib-shadowed")]
+    assert len(started) == 1
+
+    (tmp_path / "inspect.py").unlink()
+    monkeypatch.setattr(sys, "executable", str(python("3.10")))
+    node.env = {"PATH": f"{prefix}/bin", "HOME": str(tmp_path)}
+    assert [f.status for f in check_area(node, Plan({}, ["python"], []), "python", {})] == ["pass"]
     assert len(started) == 1

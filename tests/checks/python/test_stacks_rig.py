@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from tests.checks.printed_fixes import job, printed, run
 from tests.lab import python_stacks as stacks
+from tests.printed_fixes import job, printed, run
 from tests.support import checked, write_tree
 
 pytestmark = pytest.mark.rig

@@ -1,0 +1,112 @@
+"""Takes the job's Python through its checks, in order."""
+
+import os
+
+from hwcheck import TYPE_CHECKING
+from hwcheck.checks.outcome import passed
+from hwcheck.checks.python import (
+    IMPORT,
+    PATH,
+    SCRIPT,
+    SHADOWING,
+    START,
+    USER_SITE,
+    VENV,
+    VERSION,
+    startup,
+    venvs,
+    versions,
+)
+from hwcheck.checks.python.shadows import Shadows
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from hwcheck.checks.context import Context
+    from hwcheck.checks.outcome import Outcome
+    from hwcheck.model import Finding
+
+
+def findings(context: "Context", careful: bool) -> "Iterator[Finding]":
+    python = startup.Python(context, careful)
+    start = context.attempt(START, lambda: startup.judge_start(context, python))
+    yield start
+    venv = venvs.intended_venv(python)
+    if venv:
+        yield context.attempt(VENV, lambda: venvs.judge_venv(python, venv))
+    if python.about is None:
+        if "version" in context.table:
+            yield context.attempt(VERSION, _not_called, after=[start])
+        for check, key in ((SCRIPT, "scripts"), (IMPORT, "imports")):
+            for subject in dict.fromkeys(context.table.get(key, [])):
+                yield context.attempt(check, _not_called, subject, [start])
+        return
+    if "version" in context.table:
+        wanted = context.table["version"]
+        yield context.attempt(VERSION, lambda: startup.judge_version(python, wanted))
+    if python.pythonpath:
+        yield context.attempt(PATH, lambda: startup.judge_pythonpath(python))
+    fronts: "list[str]" = []
+    for script in dict.fromkeys(context.table.get("scripts", [])):
+        yield _script(context, python, script, fronts)
+    yield from _modules(context, python, _searched_first(context, python, fronts))
+
+
+def _not_called() -> "Outcome":
+    raise AssertionError("an interpreter that did not start blocks this check")
+
+
+def _script(
+    context: "Context", python: startup.Python, script: str, fronts: "list[str]"
+) -> "Finding":
+    from hwcheck.checks.python.scripts import judge_script
+
+    return context.attempt(
+        SCRIPT, lambda: judge_script(python, context.path(script), fronts), script
+    )
+
+
+def _searched_first(context: "Context", python: startup.Python, fronts: "list[str]") -> "list[str]":
+    if python.env.get("PYTHONSAFEPATH") and versions.satisfies(python.version, ">=3.11"):
+        return []
+    if context.table.get("scripts"):
+        return list(dict.fromkeys(fronts))
+    try:
+        return [os.getcwd()]
+    except OSError:  # It has been removed.
+        return []
+
+
+def _modules(
+    context: "Context", python: startup.Python, fronts: "list[str]"
+) -> "Iterator[Finding]":
+    imports = list(dict.fromkeys(context.table.get("imports", [])))
+    required = {versions.requirement(each)[0].partition(".")[0] for each in imports}
+    shadows = Shadows(python, fronts, required)
+    loaded: "dict[str, str]" = {}
+    meant: "set[str]" = set()
+    if imports:
+        from functools import partial
+
+        from hwcheck.checks.python.imports import Importer
+
+        importer = Importer(python, shadows)
+        for each in imports:
+            yield context.attempt(IMPORT, partial(importer.judge, each), each)
+        loaded, meant = importer.loaded, importer.only_from_user_site
+    strays = dict(shadows.judgements(loaded))
+    for path, outcome in strays.items():
+        yield _stray(context, path, outcome)
+    if not strays:
+        searched = [*fronts, *python.pythonpath]
+        yield context.attempt(SHADOWING, lambda: passed("no file hides a module", folders=searched))
+    if python.user_site:
+        from hwcheck.checks.python.user_site import judge_user_site
+
+        yield context.attempt(USER_SITE, lambda: judge_user_site(python, required, loaded, meant))
+
+
+def _stray(context: "Context", path: str, outcome: "Outcome") -> "Finding":
+    # Unless Python was asked for, nothing says that a script will be run from this folder.
+    judged = outcome if context.required else outcome.as_warning()
+    return context.attempt(SHADOWING, lambda: judged, path)
