@@ -70,9 +70,8 @@ def check_images(
     **options: "Any",
 ) -> Report:
     """Checks container images or, with the one name "self", the image that this runs in."""
-    wanted = request(image=True, **options)
     if images == ("self",) and not (engine or engine_args):
-        node = inspection.inspect(wanted)
+        node = inspection.inspect(request(image=True, **options))
         if require_host:
             inspection.require_host(node)
         return Report([node])
@@ -84,7 +83,8 @@ def check_images(
 
     own_spec = uses_own_spec(options.get("spec"))
     if own_spec:
-        wanted.spec = None  # This machine's spec is about this machine.
+        options["spec"] = "none"  # This machine's site spec is about this machine.
+    wanted = request(image=True, **options)
     found = containers.Engine(engine, engine_args, images)
     return containers.check(images, found, wanted, own_spec, require_host)
 

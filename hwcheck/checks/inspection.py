@@ -2,8 +2,7 @@
 
 from hwcheck import TYPE_CHECKING, model
 from hwcheck.checks import causes
-from hwcheck.checks.runner import check_node
-from hwcheck.node import LiveNode
+from hwcheck.checks.runner import check_node, node_for
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -34,9 +33,7 @@ _NOT_TRIED = (
 
 
 def inspect(request: "Request", node: "Node | None" = None) -> "NodeReport":
-    if request.sysroot is not None:
-        return check_node(request)
-    node = node or LiveNode()
+    node = node or node_for(request)
     report = check_node(request, node)
     report.facts.update(traits(node, report.checks))
     return report

@@ -49,7 +49,7 @@ class Request:
 
 def check_node(request: Request, node: "Node | None" = None) -> NodeReport:
     """Raises InputError for a request that cannot be carried out; any other fault is a finding."""
-    node = node or _node(request)
+    node = node or node_for(request)
     account = _other_account(request.user, node)
     user = account.name if account else accounts.own_name() if node.live else None
     known = facts.gather(node, user)
@@ -70,7 +70,7 @@ def check_node(request: Request, node: "Node | None" = None) -> NodeReport:
     return NodeReport(node.name, scope, known, shown, required, origin)
 
 
-def _node(request: Request) -> "Node":
+def node_for(request: Request) -> "Node":
     if request.sysroot is None:
         return LiveNode()
     node = SavedNode(request.sysroot)

@@ -53,8 +53,12 @@ class Connections:
             launcher.by_ssh(visit)
             self._only_openssh_gets_in |= bool(visit.transcript.parts)
         else:
-            with contextlib.closing(connection):
-                _converse(connection.transport, visit)
+            visit.hang_up = connection.transport.close
+            with (
+                contextlib.closing(connection),
+                connection.transport.open_session(timeout=visit.seconds_left) as channel,
+            ):
+                _converse(channel, visit)
 
     def _jump(self, hops: tuple[str, ...], visit: Visit) -> Any:
         """The open connection to the last of these hosts, or None if there are none."""
@@ -144,10 +148,8 @@ def _private_key(path: str) -> paramiko.PKey | None:
         return None
 
 
-def _converse(transport: paramiko.Transport, visit: Visit) -> None:
-    visit.hang_up = transport.close
+def _converse(channel: paramiko.Channel, visit: Visit) -> None:
     transcript = visit.transcript
-    channel = transport.open_session(timeout=visit.seconds_left)
     # Fabric's own run() would feed standard input a byte at a time.
     channel.exec_command(visit.call.command_line(visit.target.python))
     threading.Thread(target=_feed, args=(channel, visit.call.program), daemon=True).start()

@@ -1,5 +1,7 @@
 """Checks many nodes, and accounts for every one of them."""
 
+import os
+
 from hwcheck import TYPE_CHECKING, remote
 from hwcheck.checks import areas, inspection, reach
 from hwcheck.checks.context import Plan
@@ -47,8 +49,9 @@ def check(
 
 def _report(nodes: "dict[str, NodeReport]", login: "dict[str, Any]") -> Report:
     in_order = [nodes[name] for name in sorted(nodes, key=natural_order)]
-    among_them = any(node.facts.get("hostname", node.name) == login["name"] for node in in_order)
-    return Report(in_order, login=None if among_them else login)
+    names = {node.facts.get("hostname", node.name) for node in in_order}
+    is_a_node = login["name"] in names or "SLURMD_NODENAME" in os.environ
+    return Report(in_order, login=None if is_a_node else login)
 
 
 def _this_machine(request: "Request") -> "dict[str, Any]":

@@ -51,7 +51,7 @@ def visit_all(
         try:
             make(visit)
         except Exception as error:  # Such as too many open files: it costs one node, not all.
-            visit.transcript.feed_errors(f"\n{error or type(error).__name__}".encode())
+            visit.transcript.feed_errors(f"\n{str(error) or type(error).__name__}".encode())
         ended.put((visit, visit.answer()))
 
     try:
