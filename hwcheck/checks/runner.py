@@ -3,6 +3,7 @@
 from hwcheck import TYPE_CHECKING
 from hwcheck.checks import areas, causes, requirements
 from hwcheck.checks.context import Plan
+from hwcheck.checks.secrets import Secrets
 from hwcheck.checks.survey import survey
 from hwcheck.errors import InputError
 from hwcheck.model import NodeReport
@@ -57,16 +58,18 @@ def check_node(request: Request, node: "Node | None" = None) -> NodeReport:
     if "counters" in plan.required and "perfctr" not in plan.selected and _has_perfctr(node):
         plan.selected.append("perfctr")
     has_job = "job" in plan.tables or "job" in plan.required
+    secrets = Secrets(plan.tables, node.env)
     if node.live and (has_job or account or request.python):
         from hwcheck.checks.job.enter import survey_in_job
 
-        findings = survey_in_job(node, plan, account, request.python)
+        findings = survey_in_job(node, plan, account, request.python, secrets)
     else:
         findings = list(survey(node, plan))
     required = _settle(findings, node, plan, request)
     scope = "image" if request.image else "node" if node.live else "saved"
     origin = request.spec.origin if request.spec else None
     shown = requirements.reported(findings, plan.selected)
+    secrets.hide_in(shown)
     return NodeReport(node.name, scope, known, shown, required, origin)
 
 

@@ -11,7 +11,7 @@ from hwcheck.node import NotLive
 from hwcheck.node.isolation import Stream
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterator, Sequence
     from typing import Any
 
     from hwcheck.checks.context import Plan
@@ -24,11 +24,11 @@ _AREA_DONE = None
 _IN_A_SAVED_TREE = ("counters", "perfctr", "energy", "uncore", "system")
 
 
-def survey(node: "Node", plan: "Plan") -> "Iterator[Finding]":
-    """Yields each finding as it is made."""
+def survey(node: "Node", plan: "Plan", earlier: "Sequence[Finding]" = ()) -> "Iterator[Finding]":
+    """Yields each finding as it is made. Areas can look up the `earlier` ones too."""
     deadline = time.monotonic() + plan.seconds
     pending = areas.with_needed(plan.selected)
-    found: "dict[Key, Finding]" = {}
+    found = {finding.key: finding for finding in earlier}
 
     def share() -> float:
         """An area may take half of the time left, so that those after it still get theirs."""

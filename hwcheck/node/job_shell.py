@@ -2,87 +2,143 @@
 
 import fcntl
 import os
-import shlex
 import sys
+import time
 
 from hwcheck import TYPE_CHECKING
+from hwcheck.node import job_script, reaper
 from hwcheck.node.process import Child, Ending, Pipes
 from hwcheck.node.programs import execute
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
 
     from hwcheck.node.accounts import Account
+    from hwcheck.node.job_script import Step
 
 SYSTEM_PYTHONS = ("/usr/bin/python3", "/usr/libexec/platform-python")
 
-# Markers go to a copy of the output pipe that survives `exec >log`. dash allows only 0 to 9.
-_MARKER_FD = 9
-_FIRST_PRIVATE_FD = 10
-_KEPT_OUTPUT = 16 * 1024
+# Out of the way of those that scripts take for themselves, as in `exec 9>lock`.
+_FIRST_PRIVATE_FD = 40
 _MOST_RESULTS = 64 * 1024 * 1024
-_BOOT = "import sys; results = int(sys.argv[2]); exec(open(int(sys.argv[1]), 'rb').read())"
-
-
-class Step:
-    """The shell's start, a setup line or Python's start. `status` is None if it never returned."""
-
-    def __init__(self, status: "int | None" = None, output: str = "") -> None:
-        self.status = status
-        self.output = output
+# One line, for csh. Each argument is a descriptor or its path.
+_BOOT = (
+    "import os, sys; source, results = "
+    "[int(a) if a.isdigit() else os.open(a, m) for a, m in zip(sys.argv[1:], (0, 1))]; "
+    'exec(open(source, "rb").read())'
+)
 
 
 class Session(Ending):
-    """`steps` are those that began, in order. `results` is what the program wrote for us."""
+    """`steps` are those that began, in order. `results` is what the program wrote for us.
 
-    def __init__(self, status: "int | None", steps: "list[Step]", results: bytes) -> None:
+    `running` names the processes below the shell when its time ran out.
+    """
+
+    def __init__(
+        self, status: "int | None", steps: "list[Step]", results: bytes, running: "list[str]"
+    ) -> None:
         super().__init__(status)
         self.steps = steps
         self.results = results
+        self.running = running
 
 
 def run_in_job(
     shell: "Sequence[str]",
     *,
     setup: "Sequence[str]",
-    program: bytes,
+    program: "Callable[[list[Step]], bytes]",
     account: "Account | None",
     env: "dict[str, str]",
     python: "str | None",
     setup_seconds: float,
     seconds: float,
 ) -> Session:
-    """`program` finds a descriptor for its results in its global variable `results`."""
+    """Once every line has returned, `program` is given the steps and answers with Python text.
+
+    That text finds a descriptor for its results in its global variable `results`.
+    """
+    deadline = time.monotonic() + seconds
+    transcript, results = job_script.Transcript(), bytearray()
     with Pipes() as pipes:
         (child_in, feed), (out, child_out) = pipes.new(), pipes.new()
-        results_pipe, child_results = pipes.new()
-        transcript = _Transcript()
+        (records, child_records), (results_pipe, child_results) = pipes.new(), pipes.new()
+        theirs = (child_out, child_records, child_in, child_results)
 
         def start() -> None:
-            private = [
-                fcntl.fcntl(end, fcntl.F_DUPFD, _FIRST_PRIVATE_FD)
-                for end in (child_in, child_results)
-            ]
-            os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-            for number in (1, 2, _MARKER_FD):
-                os.dup2(child_out, number)
-            os.set_inheritable(_MARKER_FD, True)  # dup2 onto itself does not
+            reaper.supervise()
+            private = _arrange_descriptors(theirs, account)
             if account:
                 _become(account)
-            ours = [python or _usable_python(), "-I", "-S", "-c", _BOOT, *map(str, private)]
-            execute([*shell, "-c", _script(setup, ours, transcript.marker)], env)
+            interpreter = [python or _usable_python(), "-I", "-S", "-c", _BOOT]
+            execute(_command(shell, setup, interpreter, transcript.marker, private), env)
 
-        results = bytearray()
-        with Child(start, setup_seconds, grace=2) as child:
-            last_deadline = child.deadline - setup_seconds + seconds
-            pipes.close(child_in, child_out, child_results)
-            for pipe, data in child.output([out, results_pipe], (pipes.release(feed), program)):
-                if pipe == out:
-                    transcript.add(data)
-                else:
-                    results += data[: _MOST_RESULTS - len(results)]
-                    child.deadline = last_deadline
-    return Session(child.status, transcript.finish(), bytes(results))
+        def take(pipe: int, data: bytes) -> None:
+            if pipe == results_pipe:
+                results.extend(data[: _MOST_RESULTS - len(results)])
+            else:
+                (transcript.add_output if pipe == out else transcript.add_records)(data)
+
+        with Child(start, setup_seconds, grace=3) as child:
+            pipes.close(*theirs)
+            for pipe, data in child.output([out, records]):
+                take(pipe, data)
+                if transcript.returned > len(setup):
+                    break
+            if transcript.returned > len(setup):
+                text = program(transcript.steps()[:-1])
+                child.deadline = deadline
+                for pipe, data in child.output([out, results_pipe], (pipes.release(feed), text)):
+                    take(pipe, data)
+            running = list(reaper.descendants(child.pid).values()) if child.timed_out else []
+    return Session(child.status, transcript.steps(), bytes(results), running[1:])
+
+
+def _arrange_descriptors(ends: "Sequence[int]", account: "Account | None") -> "list[int]":
+    """Sends the output to the first of these pipes, and gives lasting copies of them all."""
+    first = min(_FIRST_PRIVATE_FD, os.sysconf("SC_OPEN_MAX") - 2 * len(ends))
+    private = [fcntl.fcntl(end, fcntl.F_DUPFD, max(first, 10)) for end in ends]
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    for number in (1, 2):
+        os.dup2(private[0], number)
+    if account:
+        for end in private:  # Or the user could not open them by path, nor /dev/stderr.
+            os.fchown(end, account.uid, account.gid)
+    return private
+
+
+def _command(
+    shell: "Sequence[str]",
+    setup: "Sequence[str]",
+    interpreter: "list[str]",
+    marker: str,
+    private: "list[int]",
+) -> "list[str]":
+    if job_script.is_csh(shell):
+        # csh closes what it inherits, so a parent holds the pipes for it.
+        out, records, *channels = (f"/proc/{os.getpid()}/fd/{end}" for end in private)
+        script = job_script.csh(setup, interpreter + channels, marker, out, records)
+        return ["/bin/sh", "-c", '"$@"; exit $?', "sh", *shell, _as_file(script)]
+    if os.path.isdir("/proc/self/fd"):
+        out, records = (f">>/proc/self/fd/{end}" for end in private[:2])
+    else:  # By number, dash and ksh reach only 0 to 9.
+        os.dup2(private[0], 8)
+        os.dup2(private[1], 9)
+        out, records = ">&8", ">&9"
+    program = [*interpreter, *map(str, private[2:])]
+    return [*shell, "-c", job_script.bourne(setup, program, marker, out, records)]
+
+
+def _as_file(script: str) -> str:
+    """Under -c, csh would carry on after `exit`."""
+    source, sink = os.pipe()
+    os.set_blocking(sink, False)
+    data = os.fsencode(script)
+    if os.write(sink, data) < len(data):
+        os.write(2, b"the setup lines are too long for csh\n")
+        os._exit(1)
+    return f"/proc/{os.getpid()}/fd/{fcntl.fcntl(source, fcntl.F_DUPFD, 10)}"
 
 
 def _become(account: "Account") -> None:
@@ -92,56 +148,16 @@ def _become(account: "Account") -> None:
         os.write(2, os.fsencode(f"cannot become {account.name}: {error.strerror}\n"))
         raise
     # Root's folder is often closed to the user.
-    if not os.access(".", os.R_OK | os.X_OK):
+    try:
+        os.chdir(os.getcwd())
+    except OSError:
         os.chdir(account.home if os.access(account.home, os.X_OK) else "/")
 
 
 def _usable_python() -> str:
     """Ours, unless it lies where this user cannot reach it, such as in root's home."""
-    candidates = (sys.executable, *SYSTEM_PYTHONS)
-    return next((path for path in candidates if path and os.access(path, os.X_OK)), "python3")
-
-
-def _script(setup: "Sequence[str]", program: "Sequence[str]", marker: bytes) -> str:
-    def mark(status: str) -> str:
-        return f"printf '%s %s\\n' {marker.decode()} {status} >&{_MARKER_FD}"
-
-    lines = [mark("0")]
-    for line in setup:
-        # eval keeps a line's syntax error from spoiling the lines around it.
-        lines += [f"eval {shlex.quote(line)}", mark('"$?"')]
-    lines.append("exec " + " ".join(map(shlex.quote, program)))
-    return "\n".join(lines)
-
-
-class _Transcript:
-    """Splits the shell's output at the markers, keeping the end of each step's."""
-
-    def __init__(self) -> None:
-        self.marker = b"hwcheck-" + os.urandom(8).hex().encode()
-        self._steps: "list[Step]" = []
-        self._pending = b""
-
-    def add(self, data: bytes) -> None:
-        self._pending += data
-        while True:
-            output, marker, rest = self._pending.partition(self.marker + b" ")
-            status, newline, rest = rest.partition(b"\n")
-            if not (marker and newline):
-                break
-            self._pending = rest
-            if status.isdigit():
-                self._steps.append(Step(int(status), self._text(output)))
-            else:  # `set -x` echoed the marker's own command.
-                self._pending = output.rpartition(b"\n")[0] + b"\n" + rest
-        self._pending = self._pending[-_KEPT_OUTPUT:]
-
-    def finish(self) -> "list[Step]":
-        return [*self._steps, Step(None, self._text(self._pending))]
-
-    @staticmethod
-    def _text(output: bytes) -> str:
-        return output[-_KEPT_OUTPUT:].decode("utf-8", "replace")
+    ours = [sys.executable] if sys.executable and os.access(os.__file__, os.R_OK) else []
+    return next((path for path in (*ours, *SYSTEM_PYTHONS) if os.access(path, os.X_OK)), "python3")
 
 
 def change_folder(folder: str) -> None:

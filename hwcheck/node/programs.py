@@ -6,7 +6,7 @@ from hwcheck import TYPE_CHECKING
 from hwcheck.node.process import Child, Ending, Pipes, restore_signals
 
 if TYPE_CHECKING:
-    from collections.abc import Mapping, Sequence
+    from collections.abc import Callable, Mapping, Sequence
 
 MOST_OUTPUT = 4 * 1024 * 1024
 
@@ -46,8 +46,12 @@ def run(
     seconds: float,
     stdin: bytes = b"",
     cwd: "str | None" = None,
+    prepare: "Callable[[], None] | None" = None,
 ) -> Completed:
-    """Runs a program to its end or the deadline. Output past MOST_OUTPUT is dropped."""
+    """Runs a program to its end or the deadline. Output past MOST_OUTPUT is dropped.
+
+    `prepare` is called in the child, just before the program starts.
+    """
     with Pipes() as pipes:
         (child_in, feed), (out, child_out), (err, child_err) = pipes.new(), pipes.new(), pipes.new()
 
@@ -60,6 +64,8 @@ def run(
             except OSError as error:
                 os.write(2, os.fsencode(f"{cwd}: {error.strerror}\n"))
                 os._exit(126)
+            if prepare:
+                prepare()
             execute(argv, env)
 
         captured = {out: bytearray(), err: bytearray()}

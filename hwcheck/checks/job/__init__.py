@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from hwcheck.checks.context import Context
     from hwcheck.model import Finding
 
+_OTHER_LANGUAGES = ("fish", "nu", "xonsh", "rc", "elvish", "pwsh", "python", "perl", "ruby")
+
 SHELL = Check("job.shell", "The job's shell starts, as the job's user")
 SETUP = Check("job.setup", "A setup line runs to its end and succeeds")
 ENTER = Check("job.enter", "hwcheck's own Python starts in the resulting environment")
@@ -26,9 +28,44 @@ SHELL_FAILED = Cause(
 SETUP_FAILED = Cause(
     "setup-failed",
     "a setup line fails",
-    "A line of [job] setup returned an error, ended the shell or hung. A batch job would do the "
-    "same.",
+    "A line of [job] setup returned an error. A batch job would go on without what that line was "
+    "to set up.",
     Fix(user="Run the line by hand in the job's shell, and mend it."),
+)
+SETUP_EXITS = Cause(
+    "setup-exits",
+    "a setup line ends the shell",
+    "It calls `exit` or `exec`, or fails under `set -e`. The job would end there, perhaps with "
+    "status 0, and never start its program.",
+    Fix(user="A script that is sourced must end with `return`, never with `exit` or `exec`."),
+)
+SETUP_HANGS = Cause(
+    "setup-hangs",
+    "a setup line does not return",
+    "It waits for a server, a lock, a dead mount or a terminal, or it runs the job's real work. "
+    "The shell's start and the setup lines may take half of --timeout together.",
+    Fix(user="Mend or remove the line. If it is only slow, raise --timeout."),
+)
+SETUP_COMPLAINS = Cause(
+    "setup-complains",
+    "a setup line reports an error but goes on",
+    "A sourced script returns the status of its last command, whatever failed before that. Part "
+    "of the environment may be missing.",
+    Fix(user="Run the line by hand. Require what it should set up in [env] or [modules]."),
+)
+WRONG_SHELL = Cause(
+    "wrong-shell",
+    "a setup line is written for another shell",
+    "csh and the Bourne shells cannot read each other's scripts, and sh, which is dash on Debian "
+    "and Ubuntu, lacks bash's `source`, `[[` and arrays.",
+    Fix(user="Change [job] shell and the job script's #! line, or source this shell's script."),
+)
+NOUNSET = Cause(
+    "nounset",
+    "a setup line reads a variable that is not set",
+    "Under `set -u`, and always in csh, that is an error. Many scripts that set software up, such "
+    "as OpenFOAM's etc/bashrc and conda's, were not written for it.",
+    Fix(user="Put `set +u` before the line and `set -u` after it."),
 )
 CHECKER_CANNOT_START = Cause(
     "checker-cannot-start",
@@ -49,7 +86,19 @@ WORKDIR_MISSING = Cause(
 def shell_words(shell: str) -> "list[str]":
     import shlex
 
-    return shlex.split(shell)
+    words = shlex.split(shell)
+    if not words or words[0].rpartition("/")[2].rstrip("0123456789.") in _OTHER_LANGUAGES:
+        raise ValueError("the shell must be sh, bash, dash, zsh, ksh, csh or tcsh")
+    if "-c" in words:
+        raise ValueError("leave out -c; the commands go in `setup`")
+    return words
+
+
+def setup_findings(context: "Context") -> "list[Finding]":
+    """What became of each setup line, for the areas that run after them."""
+    count = len(context.plan.tables.get("job", {}).get("setup", []))
+    found = (context.found(SETUP, f"line {number + 1}") for number in range(count))
+    return [finding for finding in found if finding]
 
 
 def check(context: "Context") -> "Iterator[Finding]":

@@ -1,4 +1,4 @@
-"""What runs inside the job's environment. It writes one line of JSON for each finding."""
+"""What runs inside the job's environment. It writes that, then each finding, as JSON lines."""
 
 import json
 import os
@@ -9,38 +9,46 @@ from hwcheck.checks import job
 from hwcheck.checks.context import Context, Plan
 from hwcheck.checks.outcome import Outcome, failed, passed
 from hwcheck.checks.survey import not_run, survey
+from hwcheck.model import Finding
 from hwcheck.node import LiveNode, job_shell, process
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
-    from hwcheck.model import Finding
 
-
-def main(planned: "dict[str, Any]", callers_folder: str, began: float, results: int) -> None:
+def main(
+    planned: "dict[str, Any]",
+    earlier: "list[dict[str, Any]]",
+    callers_folder: str,
+    began: float,
+    results: int,
+) -> None:
     def send(line: str) -> None:
         process.write_all(results, line.encode() + b"\n")
 
     process.raise_when_terminated()
     os.set_inheritable(results, False)
-    send("started")
+    node = LiveNode()
+    send(json.dumps(node.env))  # So that the caller knows which values to hide.
     plan = Plan(**planned)
     plan.seconds -= time.monotonic() - began
-    for finding in _findings(plan, callers_folder):
+    for finding in _findings(node, plan, [Finding(**each) for each in earlier], callers_folder):
         send(json.dumps(vars(finding)))
     send("finished")
 
 
-def _findings(plan: Plan, callers_folder: str) -> "Iterator[Finding]":
-    context = Context(LiveNode(), plan, "job", {})
+def _findings(
+    node: LiveNode, plan: Plan, earlier: "list[Finding]", callers_folder: str
+) -> "Iterator[Finding]":
+    context = Context(node, plan, "job", {})
     if "workdir" in context.table:
         workdir = context.attempt(job.WORKDIR, lambda: _enter_workdir(context, callers_folder))
         yield workdir
         if not workdir.works:
             yield from (not_run(area, workdir) for area in plan.selected if area != "job")
             return
-    yield from survey(context.node, plan)
+    yield from survey(node, plan, earlier)
 
 
 def _enter_workdir(context: Context, callers_folder: str) -> Outcome:

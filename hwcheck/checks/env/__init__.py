@@ -1,0 +1,97 @@
+"""The area `env`: the job's variables, folders and programs."""
+
+from hwcheck import TYPE_CHECKING
+from hwcheck.checks import causes as general
+from hwcheck.checks.context import Area, Check
+from hwcheck.checks.env import hazards
+from hwcheck.checks.outcome import passed, unknown
+from hwcheck.errors import InputError
+from hwcheck.spec.fields import ListOf, MapOf, Table, Text
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+    from hwcheck.checks.context import Context
+    from hwcheck.model import Finding
+
+HAZARD = Check("env.hazard", "No variable is known to falsify measurements or break their tools")
+SET = Check("env.set", "A variable is exported and not empty")
+UNSET = Check("env.unset", "A variable is not set")
+EQUALS = Check("env.equals", "A variable has a given value")
+MATCHES = Check("env.matches", "A variable matches a pattern")
+FOLDER = Check("env.folder", "A folder exists and can be entered")
+WRITABLE = Check("env.writable", "A folder takes a new file")
+PROGRAM = Check("env.program", "A program is on PATH")
+
+
+def check(context: "Context") -> "Iterator[Finding]":
+    if not context.node.live:
+        if context.required:
+            outcome = unknown(general.SAVED_TREE, "a saved tree has no environment")
+            yield context.attempt(HAZARD, lambda: outcome)
+        return
+    if context.table:
+        yield from _wanted(context)
+    yield from _hazards(context)
+
+
+def _wanted(context: "Context") -> "Iterator[Finding]":
+    from functools import partial
+
+    from hwcheck.checks.env import wanted
+
+    for key, each_check, judge in (
+        ("set", SET, wanted.is_set),
+        ("unset", UNSET, wanted.is_unset),
+        ("equals", EQUALS, wanted.equals),
+        ("matches", MATCHES, wanted.matches),
+        ("folders", FOLDER, wanted.is_folder),
+        ("writable", WRITABLE, wanted.is_writable),
+        ("programs", PROGRAM, wanted.is_program),
+    ):
+        for subject in dict.fromkeys(context.table.get(key, [])):
+            yield context.attempt(each_check, partial(judge, context, subject), subject)
+
+
+def _hazards(context: "Context") -> "Iterator[Finding]":
+    # A value that the spec asks for is meant, and a variable that it forbids has been judged.
+    judged = [name for key in ("equals", "matches", "unset") for name in context.table.get(key, [])]
+    found = {name: outcome for name, outcome in hazards.find(context) if name not in judged}
+    for name in found:
+        yield context.attempt(HAZARD, lambda: found[name], name)  # noqa: B023 (called at once)
+    if context.required and not found:
+        yield context.attempt(HAZARD, lambda: passed("no variable is a known hazard"))
+
+
+def _variable(text: str) -> None:
+    if text.startswith("$") or "=" in text or len(text.split()) > 1 or text != text.strip():
+        raise ValueError("give just the variable's name, with no $, = or space")
+
+
+class _Values(MapOf):
+    def _validate_content(self, value: "dict[str, Any]", where: str) -> None:
+        for name in value:
+            _VARIABLE.validate(name, f"a key of {where}")
+            if not isinstance(value[name], str):
+                raise InputError(f"{where}.{name} must be text: put its value in quotes")
+        super()._validate_content(value, where)
+
+
+_VARIABLE = Text(parse=_variable)
+AREA = Area(
+    check,
+    Table(
+        {
+            "set": ListOf(_VARIABLE, "Variables that must be exported and not empty"),
+            "unset": ListOf(_VARIABLE, "Variables that must not be set"),
+            "equals": _Values(Text(may_be_empty=True), "Variables with their exact values"),
+            "matches": _Values(Text(), "Variables with patterns (* ? [a-z]) for the whole value"),
+            "folders": ListOf(Text(), 'Folders that must exist, such as "$CMS_PATH"'),
+            "writable": ListOf(Text(), "Folders that must take a new file"),
+            "programs": ListOf(Text(), "Programs that must be on PATH"),
+            "secret": ListOf(_VARIABLE, "More variables whose values must never be reported"),
+        },
+        "The job's variables. Known hazards are flagged even if the table is empty",
+    ),
+)

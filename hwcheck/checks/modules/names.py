@@ -1,0 +1,39 @@
+"""Which modules an environment has loaded, and which names they answer to."""
+
+from hwcheck import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Mapping
+
+
+def loaded(env: "Mapping[str, str]") -> "list[str]":
+    return [name for name in env.get("LOADEDMODULES", "").split(":") if name]
+
+
+def answers_to(module: str, wanted: str) -> bool:
+    """gcc/9.4 answers to gcc, gcc/9 and gcc@9.4, but perftools-base/23 not to perftools."""
+    wanted = wanted.replace("@", "/").rstrip("/")
+    for suffix in ("/default", "/latest", ".lua"):
+        wanted = wanted[: -len(suffix)] if wanted.endswith(suffix) else wanted
+    rest = module[len(wanted) :] if module.startswith(wanted) else None
+    if rest is None:
+        return False
+    return rest[:1] in ("", "/") or ("/" in wanted and rest[0] in ".-")
+
+
+def matching(modules: "Iterable[str]", wanted: str) -> "list[str]":
+    return [module for module in modules if answers_to(module, wanted)]
+
+
+def find(env: "Mapping[str, str]", wanted: str) -> "str | None":
+    """The loaded module that answers to this name, alias or path."""
+    modules = loaded(env)
+    found = matching(modules, wanted)
+    files = env.get("_LMFILES_", "").split(":")
+    found += [module for module, file in zip(modules, files) if wanted in (file, file[:-4])]
+    # Environment Modules records other names as py/1&py/old&al|snake.
+    for entry in (env.get("__MODULES_LMALTNAME") or env.get("MODULES_LMALTNAME", "")).split(":"):
+        module, *others = entry.split("&")
+        if module in modules and wanted in (other.rpartition("|")[2] for other in others):
+            found.append(module)
+    return found[0] if found else None

@@ -1,0 +1,92 @@
+"""What a setup line asks of the module system."""
+
+from hwcheck import TYPE_CHECKING
+from hwcheck.checks.modules import names
+from hwcheck.spec import shell_text
+
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+_LOADS = ("load", "add")
+_UNLOADS = ("unload", "rm", "remove", "del", "delete")
+_SWAPS = ("swap", "switch", "sw")
+_CLEARS = ("purge", "reset", "restore", "r", "clear")
+_OTHER_VERBS = (
+    *("avail", "av", "list", "li", "show", "display", "spider", "whatis", "help", "keyword"),
+    *("use", "unuse", "save", "savelist", "describe", "update", "refresh", "reload", "source"),
+    *("try-load", "try-add", "load-any", "is-loaded", "is-avail", "overview", "ov"),
+)
+
+
+class Requests:
+    """`loads` must all be loaded afterwards. `unloads` are removed on purpose.
+
+    `is_certain` is false if a condition decides which of its commands run.
+    """
+
+    def __init__(self, line: str, env: "Mapping[str, str]", csh: bool = False) -> None:
+        self.loads: "list[str]" = []
+        self.unloads: "list[str]" = []
+        self.is_certain = True
+        self.in_subshell = False
+        for statement in shell_text.statements(line, csh):
+            calls = [command for command in statement.commands if command.name in ("module", "ml")]
+            if not calls or statement.is_function:
+                continue
+            guarded = "&&" in statement.operators and any(map(is_test, statement.commands))
+            self.is_certain &= not (statement.is_conditional or guarded)
+            self.in_subshell |= bool(statement.operators & {"|", "|&", "&"})
+            # A variable that this very line sets has no known value.
+            assigned = set(assignments(statement))
+            known = {name: value for name, value in env.items() if name not in assigned}
+            for call in calls:
+                self.add(call, known)
+
+    def add(self, call: shell_text.Command, env: "Mapping[str, str]") -> None:
+        values = (shell_text.expanded(word, env) or "$" for word in call.words[1:])
+        words = [word for value in values for word in value.split() if word[:2] != "--"]
+        verb = next((word for word in words if word[0] != "-"), "")
+        operands = (
+            [word for word in words[words.index(verb) + 1 :] if _is_name(word)] if verb else []
+        )
+        if verb in _LOADS:
+            self.loads += operands
+        elif verb in _UNLOADS:
+            self._unload(operands)
+        elif verb in _SWAPS and operands:
+            self._unload([operands[0] if len(operands) > 1 else operands[0].partition("/")[0]])
+            self.loads += [] if words[-1] == "$" else operands[-1:]
+        elif verb in _CLEARS:
+            self.loads = []
+        elif call.name == "ml" and verb not in (*_OTHER_VERBS, *_SWAPS):
+            self._unload([word[1:] for word in words if word[0] == "-"])
+            self.loads += filter(_is_name, words)
+
+    def _unload(self, modules: "list[str]") -> None:
+        self.unloads += modules
+        for module in modules:
+            self.loads = [name for name in self.loads if not names.answers_to(name, module)]
+
+
+def is_test(command: shell_text.Command) -> bool:
+    """Whether its status is an answer, which may be no, and not a failure."""
+    asks = {"command": ("-v", "-V"), "module": ("is-loaded", "is-avail")}.get(command.name, ())
+    tests = ("[", "[[", "test", "grep", "type", "which", "hash", "tty", "let")
+    return command.name in tests or any(word in asks for word in command.words[1:2])
+
+
+def assignments(statement: shell_text.Statement) -> "dict[str, str]":
+    """The variables that it sets, with their values as written."""
+    found: "dict[str, str]" = {}
+    for command in statement.commands:
+        found.update(command.assignments)
+        if command.name in ("export", "declare", "typeset", "readonly", "local"):
+            found.update(filter(None, map(shell_text.assignment, command.words[1:])))
+        elif command.name == "setenv" and len(command.words) > 2:
+            found[command.words[1]] = command.words[2]
+    return found
+
+
+def _is_name(word: str) -> bool:
+    """Not an option, a variant or something that only the shell can expand."""
+    return word[0] not in "-+~@" and not any(char in word for char in "$=*?{")

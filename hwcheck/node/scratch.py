@@ -1,0 +1,19 @@
+"""Proves that a folder takes a file, and leaves none there."""
+
+import os
+
+
+def try_writing(folder: str) -> "str | None":
+    """What went wrong, if anything. Modes do not show a read-only mount or a full quota."""
+    path = os.path.join(folder, f".hwcheck-{os.urandom(6).hex()}")
+    try:
+        file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+        try:
+            os.unlink(path)
+            os.write(file, b"\0" * 4096)
+            os.fsync(file)  # Network file systems report a full quota only now.
+        finally:
+            os.close(file)
+    except OSError as error:
+        return str(error.strerror)
+    return None

@@ -1,0 +1,29 @@
+"""Writes the specs of jobs, and carries out the fixes that reports print."""
+
+import json
+import re
+
+from tests.support import checked
+
+
+def job(*setup, shell="bash", rest=""):
+    return f"[job]\nshell = {json.dumps(shell)}\nsetup = {json.dumps(setup)}\n{rest}"
+
+
+def run_job(tmp_path, *setup, shell="bash", rest="", args=(), env=None, **options):
+    """Checks a job that starts in `tmp_path`, which is also its home."""
+    env = {"HOME": str(tmp_path), **(env or {})}
+    spec = job(*setup, shell=shell, rest=rest)
+    return checked(tmp_path, spec, *args, env=env, cwd=tmp_path, **options)
+
+
+def printed_command(check):
+    """The first command that the user's fix quotes."""
+    return re.search(r"`([^`]+)`", check["fix"]["user"]).group(1)
+
+
+def troubles(report):
+    """All that is not a pass."""
+    return {
+        label: report.result(label) for label in report.checks if report[label]["status"] != "pass"
+    }
