@@ -13,7 +13,7 @@ _NOT_FOUND = re.compile(r"command not found: (\S+)|([^\s:]+): (?:[Cc]ommand )?no
 _UNSET = re.compile(r"(\w+)(?:\[[^]]*\])?: (?:unbound variable|parameter not set|Undefined var)")
 _SYNTAX = re.compile(
     r"[Ss]yntax error|parse error|[Bb]ad substitution|Illegal option|unexpected operator"
-    r"|unexpected EOF|Illegal variable name|Expression Syntax|Badly placed|Unmatched|Missing "
+    r"|unexpected EOF|Illegal variable name|Expression Syntax|Badly placed|Unmatched|Missing \W"
 )
 _CANNOT = re.compile(r"No such file|no such file|[Pp]ermission denied|cannot open|can't cd")
 _CARRIAGE_RETURN = re.compile(r"\r|\\r'|\^M")
@@ -48,7 +48,7 @@ def first_error(said: "list[str]") -> "str | None":
     return None
 
 
-def diagnose(line: str, said: "list[str]", csh: bool) -> "Outcome | None":
+def diagnose(line: str, said: "list[str]", csh: bool, bash: bool) -> "Outcome | None":
     """The faults that have a cause of their own, whatever status the line returned."""
     shown = f"`{shorten(line, 120)}`"
     for text in said:
@@ -61,7 +61,7 @@ def diagnose(line: str, said: "list[str]", csh: bool) -> "Outcome | None":
         if command in ("module", "ml"):
             return failed(NO_MODULE_SYSTEM, summary)
         fix_for_shell = _other_shell(text, command, csh)
-        if fix_for_shell:
+        if fix_for_shell and not (bash and fix_for_shell is _TO_BASH):
             return failed(job.WRONG_SHELL, summary, fix_for_shell)
     return None
 

@@ -110,8 +110,10 @@ class Setup:
             return known
         error = complaints.first_error(said)
         commands = [command for statement in statements for command in statement.commands]
+        # Lmod's own function complains under ksh, and works.
+        only_modules = asked.loads and all(command.name in ("module", "ml") for command in commands)
         if not step.status:
-            if error and not recovered:
+            if error and not (recovered or only_modules):
                 return warned(job.SETUP_COMPLAINS, f"{shown} returned 0 but said: {error}")
             return passed("runs")
         failure = failed(job.SETUP_FAILED, f"{shown} returned {step.status}{_quoted(said)}")
@@ -124,7 +126,7 @@ class Setup:
         return statuses.excuse(self._context.node, commands, before, step, failure, said) or failure
 
     def _diagnose(self, line: str, said: "list[str]") -> "Outcome | None":
-        found = complaints.diagnose(line, said, self._csh)
+        found = complaints.diagnose(line, said, self._csh, "bash" in self._shell)
         return found or complaints.unset_variable(line, said, self._csh)
 
     def _catalogue(self, step: "Step") -> Catalogue:

@@ -88,5 +88,5 @@ def assignments(statement: shell_text.Statement) -> "dict[str, str]":
 
 
 def _is_name(word: str) -> bool:
-    """Not an option, a variant or something that only the shell can expand."""
-    return word[0] not in "-+~@" and not any(char in word for char in "$=*?{")
+    """Not an option, variant, range or relative path, nor what only the shell can expand."""
+    return word[0] not in "-+~@." and not any(char in word for char in "$=*?{:,")
