@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from hwcheck.node import Node
     from hwcheck.node.accounts import Account
 
+# Reading every modulefile of a large site takes minutes, too long to wait for over a typo.
+_SECONDS_WITHOUT_CACHE = 10
 _PLAIN_OUTPUT = {"LMOD_REDIRECT": "no", "LMOD_COLORIZE": "no", "MODULES_COLOR": "never"}
 
 
@@ -44,19 +46,19 @@ class Catalogue:
         places = [os.path.join(home, "bin/modulecmd"), *programs.candidates("modulecmd", self._env)]
         return next((path for path in places if self._node.allows(path, os.X_OK)), None)
 
-    def ask(self, *words: str) -> programs.Completed:
+    def ask(self, *words: str, most_seconds: float = 86400) -> programs.Completed:
         if words not in self._answers:
             self._answers[words] = self._node.probe(
                 programs.run,
                 [self.program or "modulecmd", "sh", *words],
                 env={**self._env, **_PLAIN_OUTPUT},
-                seconds=self._deadline - time.monotonic(),
+                seconds=min(self._deadline - time.monotonic(), most_seconds),
                 prepare=self._account.become if self._account else None,
             )
         return self._answers[words]
 
-    def available(self, *options: str) -> "dict[str, str]":
-        return messages.listing(self.ask(*options, "-t", "avail").stderr)
+    def available(self) -> "dict[str, str]":
+        return messages.listing(self.ask("-t", "avail").stderr)
 
     def find_loaded(self, wanted: str) -> "str | None":
         found = names.find(self._env, wanted)
@@ -81,12 +83,15 @@ class Catalogue:
             return available or failed(causes.MODULE_NOT_LOADED, summary, fix)
         if not self.is_lmod:
             return _unknown(wanted, list(here))
-        if names.matching(self.available("--ignore_cache"), wanted):
-            summary = f"{wanted} is not loaded, and Lmod finds it only with --ignore_cache"
-            return failed(causes.MODULE_CACHE_STALE, summary)
         anywhere = list(messages.listing(self.ask("-t", "spider").stderr))
         deeper = names.matching(anywhere, wanted)
-        return self._deeper(wanted, deeper[-1]) if deeper else _unknown(wanted, [*here, *anywhere])
+        if deeper:
+            return self._deeper(wanted, deeper[-1])
+        afresh = self.ask("--ignore_cache", "-t", "spider", most_seconds=_SECONDS_WITHOUT_CACHE)
+        if names.matching(messages.listing(afresh.stderr), wanted):
+            summary = f"Lmod finds {wanted} only with --ignore_cache"
+            return failed(causes.MODULE_CACHE_STALE, summary)
+        return _unknown(wanted, [*here, *anywhere])
 
     def _deeper(self, wanted: str, module: str) -> Outcome:
         ways = messages.ways_to_load(self.ask("spider", module).stderr)

@@ -1,9 +1,20 @@
 """Writes the specs of jobs, and carries out the fixes that reports print."""
 
+import functools
 import json
 import re
+import sys
+import tempfile
 
-from tests.support import checked
+from tests.support import checked, hwcheck
+
+
+@functools.lru_cache(maxsize=1)
+def _single_file():
+    """It has bytecode, so a job starts in half the time. The file lasts as long as the object."""
+    file = tempfile.NamedTemporaryFile(prefix="hwcheck-test-")  # noqa: SIM115
+    assert hwcheck("pack", "-o", file.name).returncode == 0
+    return file
 
 
 def job(*setup, shell="bash", rest=""):
@@ -14,6 +25,7 @@ def run_job(tmp_path, *setup, shell="bash", rest="", args=(), env=None, **option
     """Checks a job that starts in `tmp_path`, which is also its home."""
     env = {"HOME": str(tmp_path), **(env or {})}
     spec = job(*setup, shell=shell, rest=rest)
+    options.setdefault("command", (sys.executable, "-I", "-S", _single_file().name))
     return checked(tmp_path, spec, *args, env=env, cwd=tmp_path, **options)
 
 

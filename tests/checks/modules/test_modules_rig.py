@@ -171,11 +171,12 @@ def test_a_stale_spider_cache(site):
     subprocess.run([update, "-d", cache, "-t", stamp, core], check=True, env=env)
     rc.write_text(f'scDescriptT = {{ {{ dir = "{cache}", timestamp = "{stamp}" }} }}\n')
     write_tree(core, {"mine/1": "#%Module"})
-    wanted = "available = ['mine']"
-    report = site.check(modules=wanted, LMOD_RC=str(rc))
-    assert troubles(report) == {"modules.available mine": ("fail", "module-cache-stale")}
-    fix = printed_command(report["modules.available mine"])
-    assert troubles(site.check(fix, modules=wanted, LMOD_RC=str(rc))) == {}
+    cached = {"LMOD_RC": str(rc), "LMOD_CACHED_LOADS": "yes"}
+    report = site.check("module load mine", modules="loaded = ['mine']", **cached)
+    assert report.result("job.setup line 2") == ("fail", "module-cache-stale")
+    fix = printed_command(report["job.setup line 2"])
+    mended = site.check(fix, "module load mine", modules="loaded = ['mine']", **cached)
+    assert troubles(mended) == {}
 
 
 def test_module_is_defined_only_in_a_login_shell(site):
