@@ -47,10 +47,10 @@ def bourne(
     setup: "Sequence[str]", program: "Sequence[str]", marker: str, out: str, records: str
 ) -> str:
     """For sh, bash, zsh and ksh. `out` and `records` are redirections, such as >&9."""
-    record = (
-        f'{{ {{ echo "${{{OWN_WORD}:-$?}} $-"; unset {OWN_WORD}; {_env()} -0 || :; '
-        f"echo; echo {marker}; }} {records}; {{ echo; echo {marker}; }} {out}; }} 2>/dev/null"
-    )
+    # printf, because scripts redefine echo.
+    head = f"printf '\\n%s\\n' \"{OWN_WORD} ${{{OWN_WORD}:-$?}} $-\"; unset {OWN_WORD}"
+    end = f"printf '\\n%s\\n' {marker}"
+    record = f"{{ {{ {head}; {_env()} -0 || :; {end}; }} {records}; {end} {out}; }} 2>/dev/null"
     lines = [f"{OWN_WORD}=0; {record}"]
     for line in setup:
         # eval keeps a syntax error from spoiling other lines. The status is taken inside it,
@@ -68,7 +68,7 @@ def csh(
     """For csh and tcsh. `out` and `records` are paths."""
     record = (
         f"set {OWN_WORD} = $status\n"
-        f'( echo "${OWN_WORD} "; {_env()} -0; echo ""; echo {marker} ) >>! {records}\n'
+        f'( echo "{OWN_WORD} ${OWN_WORD} "; {_env()} -0; echo ""; echo {marker} ) >>! {records}\n'
         f'( echo ""; echo {marker} ) >>! {out}'
     )
     lines = ["set status = 0", record]
@@ -111,8 +111,9 @@ class Transcript:
 
 
 def _step(record: bytes, output: str) -> Step:
-    head, _, variables = os.fsdecode(record).partition("\n")
+    # A DEBUG trap may have printed lines of its own before and after the head.
+    head, _, variables = os.fsdecode(record).partition(f"{OWN_WORD} ")[2].partition("\n")
     status, _, options = head.partition(" ")
     pairs = (item.partition("=") for item in variables.split("\0")[:-1])
-    env = {name: value for name, _, value in pairs}
+    env = {name.rpartition("\n")[2]: value for name, _, value in pairs}
     return Step(int(status) if status.isdecimal() else 1, output, options, env or None)

@@ -38,9 +38,9 @@ def draft(text: str, name: str) -> Draft:
     statements = shell_text.statements(text, csh)
     if not statements:
         raise InputError("it holds no command")
+    _refuse_lookalikes(text, statements)
     if not statements[-1].is_complete:
         raise InputError(f"line {statements[-1].line} opens a quote or block that is never closed")
-    _refuse_lookalikes(text, statements)
     selection = setup_lines.Selection(statements, csh)
     uses = Uses(statements, asked.variables())
     result = Draft(
@@ -84,6 +84,8 @@ def _refuse_lookalikes(text: str, statements: "list[Statement]") -> None:
     lines = enumerate((line.partition(" #")[0] for line in text.split("\n")), 1)
     suspects = [(number, line) for number, line in lines if re.match("#(SBATCH|PBS|!)", line)]
     for statement in statements:
+        if not statement.is_complete:  # One of them may be why.
+            suspects += enumerate(statement.text.split("\n")[:3], statement.line)
         for command in statement.commands:
             words = [*command.words, *(value for _, value in command.assignments)]
             if command.name not in ("echo", "printf"):

@@ -5,7 +5,7 @@ import os
 from hwcheck import TYPE_CHECKING
 from hwcheck.checks.env import causes
 from hwcheck.checks.outcome import Fix, Outcome, warned
-from hwcheck.text import last_line
+from hwcheck.text import shorten
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -59,9 +59,9 @@ def _preload(context: "Context", value: str) -> "Outcome | None":
             summary = f"LD_PRELOAD puts {library} into every process"
             return warned(causes.ENV_DISTORTS, summary, _unset("LD_PRELOAD"))
     # Only the loader knows how it expands $LIB, and where it looks.
-    said = context.node.run(["/bin/sh", "-c", ":"]).stderr
-    if "cannot be preloaded" in said:
-        return warned(causes.ENV_BREAKS_TOOLS, last_line(said), _unset("LD_PRELOAD"))
+    for line in context.node.run(["/bin/sh", "-c", ":"]).stderr.splitlines():
+        if "cannot be preloaded" in line:
+            return warned(causes.ENV_BREAKS_TOOLS, shorten(line), _unset("LD_PRELOAD"))
     return None
 
 

@@ -2,10 +2,10 @@
 
 import functools
 import json
-import re
 import sys
 import tempfile
 
+from tests.checks.printed_fixes import printed
 from tests.support import checked, hwcheck
 
 
@@ -31,7 +31,7 @@ def run_job(tmp_path, *setup, shell="bash", rest="", args=(), env=None, **option
 
 def printed_command(check):
     """The first command that the user's fix quotes."""
-    return re.search(r"`([^`]+)`", check["fix"]["user"]).group(1)
+    return printed(check)[0]
 
 
 def troubles(report):

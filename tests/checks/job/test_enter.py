@@ -59,6 +59,11 @@ def test_a_profile_that_ends_the_shell(tmp_path, profile):
     assert troubles(report) == {"job.shell": ("fail", "shell-failed")}
 
 
+def test_traps_and_functions_that_print(tmp_path):
+    setup = ("trap 'echo step' DEBUG", 'echo() { builtin echo "[log] $*"; }', "set -m; sleep 600 &")
+    assert troubles(run_job(tmp_path, *setup, "exec >&- 2>&-", rest="[env]")) == {}
+
+
 def test_a_missing_shell(tmp_path):
     assert "/none/bash: not found" in run_job(tmp_path, shell="/none/bash")["job.shell"]["summary"]
 
@@ -148,7 +153,7 @@ def test_a_transcript_may_arrive_in_any_pieces(size):
     end = f"\n{transcript.marker}\n".encode()
     for add, data in (
         (transcript.add_output, b"hello" + end + end + b"last"),
-        (transcript.add_records, b"0 e\nA=1\n2\0" + end + b"3 \n" + end),
+        (transcript.add_records, b"hwcheck_step 0 e\nA=1\n2\0" + end + b"hwcheck_step 3 \n" + end),
     ):
         for start in range(0, len(data), size):
             add(data[start : start + size])
