@@ -26,6 +26,10 @@ AVAILABLE = Check("modules.available", "A module of the spec is on offer")
 def check(context: "Context") -> "Iterator[Finding]":
     if not context.required:
         return
+    if not context.node.live:
+        outcome = unknown(general.SAVED_TREE, "a saved tree has no environment")
+        yield context.attempt(SYSTEM, lambda: outcome)
+        return
     from functools import partial
 
     from hwcheck.checks.modules.catalogue import Catalogue
@@ -41,9 +45,7 @@ def check(context: "Context") -> "Iterator[Finding]":
         after = [] if names.find(context.node.env, name) else tried
         yield context.attempt(LOADED, partial(_judge_loaded, catalogue, name, lines), name, after)
     for name in dict.fromkeys(table.get("not_loaded", [])):
-        yield context.attempt(
-            NOT_LOADED, partial(_judge_not_loaded, context, catalogue, name), name
-        )
+        yield context.attempt(NOT_LOADED, partial(_judge_not_loaded, catalogue, name), name)
     for name in dict.fromkeys(table.get("available", [])):
         judge = partial(catalogue.explain, name, passed("on offer"))
         yield context.attempt(AVAILABLE, judge, name)
@@ -78,9 +80,7 @@ def _judge_loaded(catalogue: "Catalogue", name: str, lines: "list[Finding]") -> 
     return catalogue.explain(name)
 
 
-def _judge_not_loaded(context: "Context", catalogue: "Catalogue", name: str) -> Outcome:
-    if not context.node.live:
-        return unknown(general.SAVED_TREE, "a saved tree has no environment")
+def _judge_not_loaded(catalogue: "Catalogue", name: str) -> Outcome:
     module = catalogue.find_loaded(name)
     if not module:
         return passed("not loaded")
