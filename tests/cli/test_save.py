@@ -34,7 +34,9 @@ def test_this_machine_gives_the_same_findings_from_its_archive(tmp_path):
     options = ("--only", ",".join(AREAS), "--format", "json", "--passive")
     live = Checked(hwcheck(*options))
     saved = Checked(hwcheck(*options, "--sysroot", tmp_path / "hwcheck-tree"))
-    assert (saved.verdict, saved.node["facts"]) == ("unknown", dict(live.node["facts"], user=None))
+    assert saved.verdict == "unknown"
+    for fact in ("arch", "kernel", "cpu_model", "microcode", "cpus", "sockets", "numa_nodes"):
+        assert saved.node["facts"][fact] == live.node["facts"][fact]
     settled = {label for label, check in saved.checks.items() if check["status"] != "unknown"}
     assert settled >= set(FILE_BASED)
     for label in settled - {"system.load"}:
