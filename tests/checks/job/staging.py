@@ -5,7 +5,7 @@ import json
 import sys
 import tempfile
 
-from tests.checks.printed_fixes import printed
+from tests.printed_fixes import printed
 from tests.support import checked, hwcheck
 
 
