@@ -38,7 +38,8 @@ def programs(tmp_path_factory):
         gcc -c a.c; gcc a.o -o plain; gcc -static a.o -o static
         objcopy --add-section .note.link=a.c plain noted
         objcopy --add-section .note.linker=a.c plain other
-        head -c 3000 noted >short; echo '#!/bin/sh # .note.link' >wrapper; chmod +x short wrapper a.o
+        head -c 3000 noted >short; echo '#!/bin/sh # .note.link' >wrapper
+        chmod +x short wrapper a.o
         for format in elf32-big elf32-little elf64-big; do
             objcopy -I binary -O $format --rename-section .data=.note.link a.c $format
         done
