@@ -21,7 +21,8 @@ def bootstrap(
     if packages:
         command.append(f"--include={','.join(packages)}")
     command += [*options, suite, target]
-    if mirror := os.environ.get("HWCHECK_DEBIAN_MIRROR"):
+    mirror = os.environ.get("HWCHECK_DEBIAN_MIRROR")
+    if mirror:
         command.append(mirror)
     run_step(command)
 

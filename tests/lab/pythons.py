@@ -33,6 +33,8 @@ def venv(version, *requirements):
     def build(folder):
         subprocess.run([base, "-m", "venv", folder], check=True)
         pip = [folder / "bin" / "python", "-m", "pip", "install", "--quiet"]
+        if version == "3.6":  # Its own pip can choose releases that need a newer Python.
+            subprocess.run([*pip, "pip==21.3.1"], check=True)
         subprocess.run([*pip, "--prefer-binary", *requirements], check=True)
 
     return cached(f"venv{version}", (str(base), requirements), build) / "bin" / "python"
