@@ -69,10 +69,13 @@ else
     systemd-machine-id-setup
 fi
 cd /usr/share/initramfs-tools
-rm -f hooks/udev hooks/thermal hooks/keymap hooks/resume scripts/*/udev
+rm -f hooks/udev hooks/thermal hooks/keymap hooks/resume scripts/*/udev scripts/*/mdadm
 echo COMPRESSLEVEL=1 >>/etc/initramfs-tools/conf.d/small
 mkinitramfs -o /boot/initrd.img-* $(ls /lib/modules)
 sed -i 's/ console=ttyS0/& quiet cryptomgr.notests/' /boot/grub/grub.cfg /boot/grub/menu.lst || :
+# The other guest runs the real mkinitramfs, which takes a minute. A stand-in will do here.
+[ ! -f /etc/inittab ] ||
+    printf '%s\n' '#!/bin/sh' 'cp /boot/initrd.img-* "$2"' >/usr/sbin/mkinitramfs
 """
 PARTITION_START = 1 << 20
 
