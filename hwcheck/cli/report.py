@@ -1,5 +1,7 @@
 """`hwcheck report`."""
 
+import gc
+
 from hwcheck import api
 from hwcheck.cli import output
 from hwcheck.cli.options import Command
@@ -23,4 +25,5 @@ def _main(words: "list[str]") -> int:
     if not paths:
         raise InputError(f"name the reports to read: {COMMAND.usage}")
     output.prepare(options)
+    gc.disable()  # Nothing that is read becomes garbage before the program ends.
     return output.deliver(api.load(*paths), options)

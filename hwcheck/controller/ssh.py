@@ -24,9 +24,6 @@ class Connections:
 
     def __init__(self, ssh_options: list[str]) -> None:
         self._ssh_options = ssh_options
-        self._config = fabric.Config(
-            overrides={"load_ssh_configs": False}, ssh_config=paramiko.SSHConfig(), lazy=True
-        )
         self._jumps: dict[tuple[str, ...], Any] = {}
         self._jumps_lock = threading.RLock()
         self._only_openssh_gets_in = False
@@ -86,7 +83,8 @@ class Connections:
             settings.host,
             settings.user,
             settings.port,
-            config=self._config,
+            # One for each connection: a Config is not safe to share between threads.
+            config=fabric.Config(ssh_config=paramiko.SSHConfig(), lazy=True),
             connect_kwargs={
                 "sock": stream,
                 "pkey": key,

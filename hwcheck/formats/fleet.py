@@ -2,6 +2,7 @@
 
 from hwcheck import TYPE_CHECKING, model
 from hwcheck.checks import areas, causes
+from hwcheck.checks.outcome import CAUSES
 from hwcheck.formats.folding import fold, is_host_name
 from hwcheck.formats.page import without_repeats
 from hwcheck.text import counted
@@ -40,7 +41,7 @@ class CauseGroup:
 
     @property
     def title(self) -> str:
-        known = areas.all_causes().get(self.cause)
+        known = CAUSES.get(self.cause) or areas.all_causes().get(self.cause)
         return known.title if known else ""
 
     @property

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 LARGEST_VALUE = 16 * 1024 * 1024
 _CHUNK = 1024 * 1024
+_FIRST_CHUNK = 120 * 1024  # Holds one node, and is too small for malloc to ask the kernel.
 _SPACE = re.compile(r"[ \t\r\n\ufeff]*")
 _DECODER = json.JSONDecoder()
 
@@ -21,11 +22,21 @@ class Stream:
     def __init__(self, file: "BinaryIO") -> None:
         self._file = file
         self._at = 0
-        first = file.read(_CHUNK)
-        self._ended = len(first) < _CHUNK
-        encoding = "utf-16" if first.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8"
-        self._decoder = codecs.getincrementaldecoder(encoding)("replace")
-        self._text = textfile.decode(first) if self._ended else self._decoder.decode(first)
+        first = file.read(_FIRST_CHUNK)
+        self._ended = len(first) < _FIRST_CHUNK
+        if self._ended:
+            try:
+                self._text = first.decode("ascii")
+            except UnicodeDecodeError:
+                self._text = textfile.decode(first)
+        else:
+            encoding = "utf-16" if first.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8"
+            self._decoder = codecs.getincrementaldecoder(encoding)("replace")
+            self._text = self._decoder.decode(first)
+
+    @property
+    def all_in_memory(self) -> bool:
+        return self._ended
 
     def peek(self) -> str:
         """The next character that is no white space, or nothing at the end."""

@@ -64,17 +64,30 @@ def _read(path: str, validator: Validator) -> "Iterator[Report]":
         raise InputError(f"{path} is no valid report: {error}") from None
 
 
-def _report(stream: Stream, validator: Validator) -> Report:
-    heading: "dict[str, Any]" = {}
-    nodes: "list[NodeReport]" = []
+def _parts(stream: Stream, validator: Validator) -> "tuple[dict[str, Any], list[NodeReport]]":
+    if stream.all_in_memory:
+        heading = stream.value()
+        _check_schema(heading)
+        return heading, list(map(validator.node, field(heading, "nodes", (list,))))
+    heading, nodes = {}, []
     for key in stream.members("{}"):
         if key == "nodes":
             nodes += [validator.node(stream.value()) for _ in stream.members("[]")]
         else:
             heading[str(key)] = stream.value()
-        if key == "schema" and field(heading, "schema", (int,)) != model.SCHEMA:
-            raise Invalid(f"it has another schema than {model.SCHEMA}; try a newer hwcheck")
-    field(heading, "schema", (int,))
+        if key == "schema":  # Before the nodes, which another schema may shape differently.
+            _check_schema(heading)
+    _check_schema(heading)
+    return heading, nodes
+
+
+def _check_schema(heading: "Any") -> None:
+    if field(heading, "schema", (int,)) != model.SCHEMA:
+        raise Invalid(f"it has another schema than {model.SCHEMA}; try a newer hwcheck")
+
+
+def _report(stream: Stream, validator: Validator) -> Report:
+    heading, nodes = _parts(stream, validator)
     if not nodes:
         raise Invalid("it has no nodes")
     if len({node.name for node in nodes}) < len(nodes):

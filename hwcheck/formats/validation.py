@@ -2,6 +2,7 @@
 
 import re
 import sys
+from itertools import zip_longest
 
 from hwcheck import TYPE_CHECKING, model
 from hwcheck.model import Finding, NodeReport
@@ -25,7 +26,6 @@ _ALWAYS_THERE = ("arch", "kernel", "cpu_model", "cpus", "sockets", "numa_nodes",
 _NEEDS_A_CAUSE = (model.WARN, model.FAIL, model.ABSENT)
 _DEEPEST = 20
 _LONGEST_NAME = 1024
-_MOST_REMEMBERED = 5000
 
 
 class Invalid(Exception):
@@ -36,8 +36,9 @@ class Validator:
     """A fleet's nodes mostly say the same, so equal findings are validated and stored once."""
 
     def __init__(self) -> None:
-        self._seen: "dict[str, tuple[Any, Finding]]" = {}
-        self._forms: "dict[tuple[str, str], tuple[dict[str, Any], Finding]]" = {}
+        # For each number of checks, what the last such node said and the findings made of it.
+        self._models: "dict[int, tuple[list[Any], list[Finding]]]" = {}
+        self._last_facts: "dict[str, Any] | None" = None
 
     def node(self, data: "Any") -> NodeReport:
         name = field(data, "name", _TEXT)
@@ -52,66 +53,66 @@ class Validator:
         scope = field(data, "scope", _TEXT)
         if scope not in ("node", "image", "saved"):
             raise Invalid(f"unknown scope '{shorten(scope, 30)}'")
-        checks = list(map(self._finding, field(data, "checks", (list,))))
-        if len({(check.id, check.subject) for check in checks}) < len(checks):
-            raise Invalid("a check appears twice")
-        if scope != "image" and any(check.status == model.DEFERRED for check in checks):
+        checks = self._checks(field(data, "checks", (list,)))
+        if scope != "image" and model.DEFERRED in [check.status for check in checks]:
             raise Invalid("only an image can have a deferred check")
         required = field(data, "required", (list, _NONE))
         if required is None:
             required = [check.area for check in checks if check.required]
         if not all(type(area) is str and _WORD.fullmatch(area) for area in required):
             raise Invalid("'required' must list areas")
-        known = facts(field(data, "facts", (dict,)))
+        known = field(data, "facts", (dict,))
+        if known != self._last_facts:
+            self._last_facts = facts(known)
+        known = dict(self._last_facts or {})
         return NodeReport(name, scope, known, checks, list(dict.fromkeys(required)), _spec(data))
 
-    def _finding(self, data: "Any") -> Finding:
-        try:
-            key = data["id"] + data["summary"] + data.get("subject", "")
-            earlier, finding = self._seen[key]
-            if earlier == data:
-                return finding
-        except (KeyError, TypeError, RecursionError):
-            pass
-        finding = self._measured_anew(data) or self._validated(data)
-        if len(self._seen) < _MOST_REMEMBERED:
-            self._seen[finding.id + finding.summary + (finding.subject or "")] = data, finding
-        return finding
+    def _checks(self, said: "list[Any]") -> "list[Finding]":
+        earlier, valid = self._models.get(len(said), ((), ()))
+        alike = [
+            finding if data == same else _measured_anew(data, same, finding)
+            for data, same, finding in zip(said, earlier, valid)
+        ]
+        if alike and all(alike):
+            return list(filter(None, alike))
+        checks = [finding or _validated(data) for data, finding in zip_longest(said, alike)]
+        if len({check.key for check in checks}) < len(checks):
+            raise Invalid("a check appears twice")
+        self._models[len(said)] = said, list(checks)
+        return checks
 
-    def _measured_anew(self, data: "Any") -> "Finding | None":
-        """A finding that differs from a valid one only in its summary and its evidence."""
-        try:
-            form, valid = self._forms[data["id"], data["status"]]
-            summary, evidence = data["summary"], data["evidence"]
-            if {**data, "summary": "", "evidence": None} != form:
-                return None
-        except (KeyError, TypeError, RecursionError):
-            return None
-        if type(summary) is not str or type(evidence) is not dict:
-            return None
-        return Finding(
-            valid.id,
-            valid.status,
-            summary,
-            subject=valid.subject,
-            required=valid.required,
-            cause=valid.cause,
-            fix=valid.fix,
-            blocked_by=valid.blocked_by,
-            waived=valid.waived,
-            evidence=_plain(evidence),
-        )
 
-    def _validated(self, data: "Any") -> Finding:
-        check_id = _matching(data, "id", _ID)
-        if check_id is None:
-            raise Invalid("a check has no 'id'")
-        try:
-            finding = _finding(check_id, data)
-        except Invalid as error:
-            raise Invalid(f"{shorten(check_id, 60)}: {error}") from None
-        self._forms[check_id, finding.status] = {**data, "summary": "", "evidence": None}, finding
-        return finding
+def _measured_anew(data: "Any", earlier: "dict[str, Any]", valid: Finding) -> "Finding | None":
+    """The finding, if it differs from a valid one only in its summary and its evidence."""
+    if type(data) is not dict:
+        return None
+    summary, evidence = data.get("summary"), data.get("evidence")
+    if type(summary) is not str or type(evidence) is not dict:
+        return None
+    if dict(earlier, summary=summary, evidence=evidence) != data:
+        return None
+    return Finding(
+        valid.id,
+        valid.status,
+        summary,
+        subject=valid.subject,
+        required=valid.required,
+        cause=valid.cause,
+        fix=valid.fix,
+        blocked_by=valid.blocked_by,
+        waived=valid.waived,
+        evidence=valid.evidence if evidence == valid.evidence else _plain(evidence),
+    )
+
+
+def _validated(data: "Any") -> Finding:
+    check_id = _matching(data, "id", _ID)
+    if check_id is None:
+        raise Invalid("a check has no 'id'")
+    try:
+        return _finding(check_id, data)
+    except Invalid as error:
+        raise Invalid(f"{shorten(check_id, 60)}: {error}") from None
 
 
 def field(data: "Any", key: str, types: "tuple[type, ...]") -> "Any":

@@ -75,7 +75,8 @@ class Call:
         mark = f'echo @"{self.token} {tag}'
         return (
             f'{mark} shell {detail}"; for p in {pythons}; do '
-            f'command -v "$p" >/dev/null 2>&1 && exec "$p" -I -S - "{tag}"; done; '
+            f'command -v "$p" >/dev/null 2>&1 || continue; '
+            f'"$p" -I -S - "{tag}"; {mark} exited"; exit; done; '
             f'{mark} no-python"; exit 127'
         )
 

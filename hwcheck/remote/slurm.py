@@ -157,7 +157,8 @@ class _Step:
 
     def _finished(self) -> "Iterator[Answer]":
         parts = self._transcript.parts
-        for name in [name for name in self._pending if name in parts and parts[name].over]:
+        heard = ((name, parts[name]) for name in self._pending if name in parts)
+        for name in [name for name, part in heard if part.over or "exited" in part.marks]:
             del self._pending[name]
             answer = self._transcript.answer(name, name)
             answer.noise = ""  # No login is involved, and a task prolog may print what it likes.

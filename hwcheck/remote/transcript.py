@@ -2,6 +2,7 @@
 
 import binascii
 import json
+import re
 import zlib
 
 from hwcheck import TYPE_CHECKING
@@ -52,10 +53,13 @@ class Transcript:
         return self.flooded or any(part.over for part in list(self.parts.values()))
 
     def feed(self, data: bytes) -> None:
-        *lines, rest = (self._unfinished + data).split(b"\n")
+        lines, ending, rest = (self._unfinished + data).rpartition(b"\n")
         self._stray(rest[:-_LONGEST_LINE])
         self._unfinished = rest[-_LONGEST_LINE:]
-        for line in lines:
+        if self._mark not in lines:  # A flood of short lines must not keep the controller busy.
+            self._stray(lines + ending)
+            return
+        for line in lines.split(b"\n"):
             # A launcher may put the node's name before each line, and a terminal a CR after it.
             _, mark, ours = line.partition(self._mark)
             if mark:
@@ -90,7 +94,7 @@ class Transcript:
         part = self.parts.setdefault(tag, Part())
         if kind == "data" and not part.over:
             part.data += text.encode("ascii", "replace")
-        elif kind in ("shell", "no-python", "started", "end") and kind not in part.marks:
+        elif kind in ("shell", "no-python", "started", "end", "exited") and kind not in part.marks:
             part.marks[kind] = text
         else:
             self._stray_bytes += len(line)
@@ -110,7 +114,7 @@ class Transcript:
             return self._unknown(reach.BAD_ANSWER, f"it sent more than {limit} MiB")
         if not part.marks:
             return self._never_started(late, said)
-        if late is not None:
+        if late is not None and "exited" not in part.marks:
             return self._unknown(reach.SLOW_NODE, f"no complete answer within {late:g} s")
         if "started" in part.marks:
             return self._unknown(reach.BAD_ANSWER, f"the answer was cut off{ending}")
@@ -138,7 +142,8 @@ class Transcript:
 
 
 def _text(data: bytes) -> str:
-    return data.decode("utf-8", "replace")
+    """Without colours, which some launchers write even to a pipe."""
+    return re.sub("\033\\[[0-9;]*m", "", data.decode("utf-8", "replace"))
 
 
 def _decoded(text: bytes) -> "dict[str, Any]":

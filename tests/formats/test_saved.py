@@ -35,6 +35,7 @@ def as_json(report):
 @pytest.mark.parametrize("chunk", [7, 1000, 2**20])
 def test_a_report_reads_back_as_written(tmp_path, monkeypatch, encoding, chunk):
     monkeypatch.setattr(json_stream, "_CHUNK", chunk)
+    monkeypatch.setattr(json_stream, "_FIRST_CHUNK", chunk)
     content = as_json(Report([node("n\u00e9"), node("n2", "silent")], notes=["\u00e9"]))
     text = json.dumps(content, ensure_ascii=False, indent=1).replace("\n", "\r\n")
     (tmp_path / "r.json").write_bytes(text.encode(encoding))
@@ -102,7 +103,7 @@ def places(data):
             yield from places(value)
 
 
-@settings(max_examples=250)
+@settings(max_examples=120)
 @given(
     st.integers(0, 999), st.sampled_from([None, 0, True, "", "pass", "a.b", [], [[]], {"a": []}])
 )

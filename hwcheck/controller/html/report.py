@@ -74,6 +74,7 @@ class _Map:
             "inFull": self._in_full,
             "areas": known + sorted(seen - set(known)),
             "verdicts": model.WORST_FIRST,
+            "unaskedOrder": _UNASKED_ORDER,
             "rows": rows,
             "facts": list(self._facts),
             "findings": self._findings,
