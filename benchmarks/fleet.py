@@ -68,15 +68,21 @@ def cost_of_a_hung_node(sshd: Sshd) -> float:
         return timed(ours(config, "hung,127.0.1.1", TIMEOUT), 1) - alone
 
 
+def one_round(commands: dict[str, list[str]]) -> dict[str, float]:
+    seconds = {}
+    for name, command in commands.items():
+        seconds[name] = timed(command, NODES)
+        print(f"{name:8}{seconds[name]:7.1f} s", flush=True)
+    return seconds
+
+
 def main() -> int:
     with Sshd([f"127.0.1.{number}" for number in range(1, NODES + 1)]) as sshd:
         subprocess.run([*HWCHECK, "pack", "-o", sshd.folder / "hwcheck"], cwd=CHECKOUT, check=True)
         sshd.folder.chmod(0o755)
         commands = contestants(sshd)
-        rounds = [{name: timed(c, NODES) for name, c in commands.items()} for _ in range(ROUNDS)]
+        rounds = [one_round(commands) for _ in range(ROUNDS)]
         hung = cost_of_a_hung_node(sshd)
-    for name in commands:
-        print(f"{name:8}", *(f"{each[name]:6.1f} s" for each in rounds))
     faster = statistics.median(each["ansible"] / each["hwcheck"] for each in rounds)
     slower = statistics.median(each["hwcheck"] / each["clush"] for each in rounds)
     print(f"Ansible takes {faster:.2f} times as long as hwcheck (at least 2)")
