@@ -11,6 +11,24 @@
     - role: access
       tags: [access]
       when: hwcheck_access_enabled | bool
+    - role: perf
+      tags: [perf]
+      when: hwcheck_perf_enabled | bool
+    - role: papi
+      tags: [papi]
+      when: hwcheck_papi_enabled | bool
+    - role: sysstat
+      tags: [sysstat]
+      when: hwcheck_sysstat_enabled | bool
+    - role: pcp
+      tags: [pcp]
+      when: hwcheck_pcp_enabled | bool
+    - role: site
+      tags: [site]
+      when: hwcheck_site_enabled | bool
+    - role: quiet
+      tags: [quiet]
+      when: hwcheck_quiet_enabled | bool
     - role: checker
       tags: [checker]
       when: hwcheck_checker_enabled | bool

@@ -21,19 +21,20 @@ ROLES = Path(__file__).resolve().parents[2] / "roles"
 _PATH = r"(/(?!\.\.?(/|$))[\w.+@=,-]+)+/?"
 FORMS = {
     "line": (r"[^\x00-\x1f\x7f]*", "one line of text"),
-    "text": (r"[^\x00]*", "text"),
     "account": (r"[A-Za-z_][\w.@-]{0,63}", "the name of a user or group"),
     "word": (r"\w[\w.+-]*", "a name made of letters, digits and _ . + -"),
     "module": (r"\w[\w.+-]*(/\w[\w.+-]*)*", "a module's name, such as papi/7.1"),
     "variable": (r"[A-Za-z_]\w*", "the name of an environment variable"),
     "path": (_PATH, "an absolute path, without spaces or shell characters"),
-    "mode": (r"[0-7]?[0-7]{3}", 'a mode in quotes, such as "0755"'),
+    "mode": (r"[0-7]{4}", 'four octal digits in quotes, such as "0755"'),
     "sha256": (r"[0-9a-f]{64}", "64 lower-case hexadecimal digits"),
     "memory": (r"[1-9][0-9]{0,14}|unlimited", 'a number of KiB, or "unlimited"'),
     "host": (r"[\w:][\w.:-]*", "one host's name or address"),
     "event": (r"\w[\w.:=-]*", "the name of an event or a metric"),
+    "url": (r"[a-z_]+:[^\x00-\x20\x7f]+", "a URL"),
     "operand": (r"[^\x00-\x20\x7f-][^\x00-\x1f\x7f]*", "one line that does not start with -"),
 }
+SWITCH_WORDS = ("true", "false", "yes", "no", "on", "off", "unchanged")
 
 
 def leaves(name: str, value: Any, declared: dict[str, Any]) -> Iterator[tuple[str, Any]]:
@@ -57,6 +58,9 @@ def fault(value: Any, limit: dict[str, Any]) -> str | None:
     if "range" in limit:
         low, high = limit["range"]
         return None if low <= value <= high else f"between {low} and {high}"
+    if limit.get("switch"):
+        known = isinstance(value, (str, bool)) and str(value).lower() in SWITCH_WORDS
+        return None if known else 'true, false or "unchanged"'
     if "form" in limit and (isinstance(value, (bool, dict, list)) or value is None):
         return f"{FORMS[limit['form']][1]} (put it in quotes)"
     if not isinstance(value, str) and "form" not in limit:

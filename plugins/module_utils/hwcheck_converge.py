@@ -9,13 +9,17 @@ from .hwcheck_builds import Build
 from .hwcheck_live import GroupReadable, KernelModule, Value
 from .hwcheck_paths import File, Folder, Line
 from .hwcheck_resource import Node, Resource
-from .hwcheck_services import Enabled, Running, Step, systemd_runs
+from .hwcheck_services import Enabled, Running, Step, systemd_runs, unit_exists
 from .hwcheck_system import Refusal, run
 
 # In the order of application. Live settings come before the files that make them last, so that
 # their first values are on record even if the node reboots in between.
-ORDER = (Group, Member, KernelModule, Value, GroupReadable, Folder, Build, File, Line, Step)
-KINDS = {kind.kind: kind for kind in (*ORDER, Enabled, Running)}
+ORDER: "tuple[type[Resource], ...]" = (
+    *(Group, Member, KernelModule, Value, GroupReadable),
+    *(Folder, File, Line, Build),
+    *(Enabled, Running, Step),
+)
+KINDS = {kind.kind: kind for kind in ORDER}
 
 
 def resources(node: Node, wishes: "dict[str, Any]") -> Iterator[Resource]:
@@ -31,14 +35,22 @@ def resources(node: Node, wishes: "dict[str, Any]") -> Iterator[Resource]:
     for key, live in (("settings", Value), ("readable", GroupReadable)):
         for wish in wishes[key]:
             yield from (live(node, path, wish) for path in _matches(node, wish))
-    for key, kind in (("folders", Folder), ("builds", Build), ("files", File), ("links", File)):
-        yield from (kind(node, os.path.normpath(wish["path"]), wish) for wish in wishes[key])
+    for key, kind in (("folders", Folder), ("files", File), ("links", File)):
+        yield from (kind(node, location(wish), wish) for wish in wishes[key])
     yield from (Line(node, f"{wish['path']} {wish['pattern']}", wish) for wish in wishes["lines"])
-    yield from (Step(node, wish["name"], wish) for wish in wishes["steps"])
+    yield from (Build(node, location(wish), wish) for wish in wishes["builds"])
     for wish in wishes["services"]:
+        if wish["only_if_shipped"] and not unit_exists(wish["name"]):
+            continue
         yield Enabled(node, wish["name"], wish)
-        if wish["start"]:
+        if not wish["at_boot_only"]:
             yield Running(node, wish["name"], wish)
+    yield from (Step(node, wish["name"], wish) for wish in wishes["steps"])
+
+
+def location(wish: "dict[str, Any]") -> str:
+    path: str = wish["path"]
+    return os.path.realpath(path) if wish.get("follow") else os.path.normpath(path)
 
 
 def _matches(node: Node, wish: "dict[str, Any]") -> "list[str]":
@@ -65,8 +77,8 @@ class Convergence:
             if resource.reachable():
                 self._apply(resource)
         # Last kind first: a unit is disabled before its file goes, a group after its files.
-        rank = list(KINDS).index
-        for record in sorted(self.records[::-1], key=lambda r: -rank(self._kind(r).kind)):
+        by_kind = sorted(self.records, key=lambda record: ORDER.index(self._kind(record)))
+        for record in reversed(by_kind):
             if (record["kind"], record["name"]) not in seen:
                 self._restore(record)
         self._run_pending()
@@ -104,8 +116,8 @@ class Convergence:
             record.update({key: resource.wish[key] for key in resource.remembered})
             record["notify"] = resource.wish.get("notify") or []
             self._announce(record)
-            if isinstance(resource, Running):
-                self._run_pending()  # a service starts with its new configuration
+            if isinstance(resource, (Enabled, Running, Step)):
+                self._run_pending()  # a service meets its new configuration first
             resource.write(goal)
             if resource.wish.get("optional") and resource.read() == record["before"]:
                 self.records.remove(record)

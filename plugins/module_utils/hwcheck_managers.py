@@ -109,7 +109,9 @@ class Apt(Manager):
         run([*self._install(), "--fix-broken", "--reinstall", "--", *torn])
 
     def install(self, names: Sequence[str]) -> None:
-        run([*self._install(), "--", *names], what=_installing(names))
+        # Debian's packages start their daemons at once, and pmcd would listen to the world.
+        offline = ["env", "SYSTEMD_OFFLINE=1"]
+        run([*offline, *self._install(), "--", *names], what=_installing(names))
 
     def remove(self, names: Sequence[str], keep_configuration: "set[str]") -> None:
         # dpkg, unlike apt, never takes another package along.

@@ -4,6 +4,8 @@ from typing import Mapping, Sequence
 
 from .hwcheck_managers import Manager, Package
 from .hwcheck_resource import Node
+from .hwcheck_services import systemd_runs
+from .hwcheck_system import run
 
 
 def removable(candidates: "set[str]", graph: Mapping[str, Package]) -> "set[str]":
@@ -49,6 +51,8 @@ class Packages:
             self.asked[role] = sorted({*names, *if_offered})
         if missing:
             self._install(missing, installed)
+            if systemd_runs(self.node):
+                run(["systemctl", "daemon-reload"])
         return missing
 
     def _install(self, names: Sequence[str], installed: "set[str]") -> None:

@@ -11,18 +11,28 @@ def systemd_runs(node: Node) -> bool:
     return node.target != "image" and os.path.isdir("/run/systemd/system")
 
 
-class Enabled(Switch):
+def unit_exists(name: str) -> bool:
+    return any(os.path.exists(f"{top}/systemd/system/{name}") for top in ("/usr/lib", "/lib"))
+
+
+class Unit(Switch):
+    def goal(self, current: Any, original: Any) -> Any:
+        return self.wish["wanted"]
+
+
+class Enabled(Unit):
     kind = "enabled"
     words = ("not started at boot", "started at boot")
 
     def read(self) -> Any:
-        return attempt(["systemctl", "is-enabled", "--", self.name])[0] == 0
+        # A static unit answers 0 as well, and cannot be switched.
+        return "enabled" in attempt(["systemctl", "is-enabled", "--", self.name])[1].splitlines()
 
     def write(self, state: Any) -> None:
         run(["systemctl", "enable" if state else "disable", "--", self.name])
 
 
-class Running(Switch):
+class Running(Unit):
     kind = "running"
     words = ("stopped", "running")
 

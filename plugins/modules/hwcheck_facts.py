@@ -3,6 +3,7 @@
 import grp
 import os
 import pwd
+import socket
 from typing import Any, Callable
 
 from ansible.module_utils.basic import AnsibleModule  # type: ignore[import-untyped]
@@ -27,6 +28,11 @@ options:
     type: list
     elements: str
     default: []
+  hosts:
+    description: Host names to look up, unless the target is an image.
+    type: list
+    elements: str
+    default: []
   groups:
     description: Groups to look up.
     type: list
@@ -40,13 +46,18 @@ GOVERNORS = "/sys/devices/system/cpu/cpufreq/policy0/scaling_available_governors
 def exists(look_up: Callable[[str], object], name: str) -> bool:
     try:
         look_up(name)
-    except KeyError:
+    except (KeyError, socket.gaierror, UnicodeError):
         return False
     return True
 
 
+def resolve(name: str) -> object:
+    return socket.getaddrinfo(name, None)
+
+
 def gather(params: "dict[str, Any]") -> "dict[str, Any]":
     target = survey.target() if params["target"] == "auto" else params["target"]
+    hosts = [] if target == "image" else params["hosts"]
     return {
         "target": target,
         "root": os.geteuid() == 0,
@@ -57,6 +68,7 @@ def gather(params: "dict[str, Any]") -> "dict[str, Any]":
         "site_limits": survey.site_limits(),
         "governors": (read_text(GOVERNORS) or "").split() if target == "node" else [],
         "unknown_users": [name for name in params["users"] if not exists(pwd.getpwnam, name)],
+        "unknown_hosts": [name for name in hosts if not exists(resolve, name)],
         "members": {name: members(name) for name in params["groups"] if exists(grp.getgrnam, name)},
     }
 
@@ -65,7 +77,8 @@ def main() -> None:
     names = {"type": "list", "elements": "str", "default": []}
     targets = {"choices": ["auto", "node", "container", "image"], "default": "auto"}
     module = AnsibleModule(
-        {"target": targets, "users": names, "groups": names}, supports_check_mode=True
+        {"target": targets, "users": names, "groups": names, "hosts": names},
+        supports_check_mode=True,
     )
     module.exit_json(node=gather(module.params))
 

@@ -1,12 +1,11 @@
 """Applies all that one role wants, in one call, and records how to undo it."""
 
-import os
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule  # type: ignore[import-untyped]
 
 from ..module_utils.hwcheck_builds import Build
-from ..module_utils.hwcheck_converge import Convergence, resources
+from ..module_utils.hwcheck_converge import Convergence, location, resources
 from ..module_utils.hwcheck_ledger import open_ledger
 from ..module_utils.hwcheck_managers import MANAGERS
 from ..module_utils.hwcheck_packages import Packages
@@ -44,17 +43,21 @@ options:
     type: list
     elements: dict
   files:
-    description: Each has path, mode, owner, group, and content or src (on the controller).
+    description: Each has path, mode, owner, group, follow, and content or src (on the controller).
     type: list
     elements: dict
   links: {description: "Each has path and to.", type: list, elements: dict}
   lines: {description: "Each has path, pattern and line.", type: list, elements: dict}
   steps: {description: "Each has name, test, apply and revert.", type: list, elements: dict}
-  services: {description: "Each has name and start.", type: list, elements: dict}
+  services:
+    description: Each has name, wanted, at_boot_only and only_if_shipped.
+    type: list
+    elements: dict
   node: {description: Filled in by the action plugin., type: dict}
 """
 
 NEEDED = {"required": True}
+FLAG = {"type": "bool", "default": False}
 NAMES = {"type": "list", "elements": "str", "default": []}
 OWNED = {"path": NEEDED, "owner": {"default": "root"}, "group": {"default": "root"}}
 UPLOADED: "dict[str, Any]" = {"sha256": {}, "upload": {}}
@@ -69,7 +72,7 @@ def items(**options: Any) -> "dict[str, Any]":
 ARGUMENTS = {
     "role": {},
     "undo": NAMES,
-    "keep_packages": {"type": "bool", "default": False},
+    "keep_packages": FLAG,
     "packages": NAMES,
     "optional_packages": NAMES,
     "groups": items(name=NEEDED, gid={"type": "int"}, members=NAMES),
@@ -79,11 +82,13 @@ ARGUMENTS = {
     "readable": items(path=NEEDED, group=NEEDED, if_missing={}),
     "folders": items(mode={"default": "0755"}, **OWNED),
     "builds": items(path=NEEDED, script=NEEDED, url={}, **UPLOADED),
-    "files": items(content={}, mode={"default": "0644"}, **OWNED, **UPLOADED),
+    "files": items(content={}, follow=FLAG, mode={"default": "0644"}, **OWNED, **UPLOADED),
     "links": items(path=NEEDED, to=NEEDED),
     "lines": items(path=NEEDED, pattern=NEEDED, line=NEEDED),
     "steps": items(name=NEEDED, test=NEEDED, apply=NEEDED, revert=NEEDED),
-    "services": items(name=NEEDED, start={"type": "bool", "default": True}),
+    "services": items(
+        name=NEEDED, wanted={**FLAG, "default": True}, at_boot_only=FLAG, only_if_shipped=FLAG
+    ),
     "node": {"type": "dict", "required": True},
 }
 
@@ -94,7 +99,7 @@ def missing_uploads(node: Node, params: "dict[str, Any]") -> "list[str]":
     for key, kind in (("files", File), ("builds", Build)):
         for wish in params[key]:
             if wish["sha256"] and not wish["upload"] and not wish.get("url"):
-                resource = kind(node, os.path.normpath(wish["path"]), wish)
+                resource = kind(node, location(wish), wish)
                 if resource.read() != resource.goal(None, None):
                     missing.append(wish["sha256"])
     return missing

@@ -12,6 +12,7 @@
         target: "{{ hwcheck.base.target }}"
         users: "{{ (hwcheck.access.users + [hwcheck.verify.user]) | select | list }}"
         groups: ["{{ hwcheck.access.group }}"]
+        hosts: "{{ hwcheck.pcp.collectors if hwcheck.pcp.enabled else [] }}"
       register: hwcheck_found
 
     - name: Refuse what cannot be set up

@@ -25,3 +25,12 @@ hwcheck_platforms:
 hwcheck_matching_platforms: >-
   {{ hwcheck_platforms | map(attribute='ids') | map('intersect', hwcheck_found.node.system.ids)
      | zip(hwcheck_platforms) | selectattr(0) | map(attribute=1) | list }}
+
+# What both a role and the node's spec need.
+hwcheck_built_papi: "{{ (hwcheck.papi.prefix or '/opt/hwcheck/papi/' ~ hwcheck.papi.version).rstrip('/') }}"
+
+hwcheck_is_pcp_worker: "{{ hwcheck.pcp.workers in group_names + ['all'] }}"
+hwcheck_worker_metrics: >-
+  {{ hwcheck.pcp.metrics
+     + ['perfevent.hwcounters.'] | product(hwcheck.pcp.events | map('regex_replace', '[^A-Za-z0-9.]', '_'), ['.value'])
+       | map('join') | list }}

@@ -1,0 +1,45 @@
+- name: Check the variables and the system
+  ansible.builtin.import_role:
+    name: base
+    rolespec_validate: false
+
+- name: Run pmcd with the perfevent agent
+  hwcheck_state:
+    role: pcp
+    packages:
+      - "{{ pcp_platform.packages }}"
+      - "{{ ['pcp-gui'] if hwcheck.pcp.pmdumptext else [] }}"
+    files:
+      - path: "{{ pcp_agent }}/perfevent.conf"
+        content: "{{ lookup('ansible.builtin.template', 'perfevent.conf.j2') }}"
+        follow: true
+        notify: "{{ pcp_restart }}"
+        only_if: "{{ pcp_counts }}"
+      - path: /etc/hwcheck/pmdumptext.conf
+        content: "{{ lookup('ansible.builtin.template', 'pmdumptext.conf.j2') }}"
+    # The limit comes before the listening, and an undo takes them away in the other order.
+    lines:
+      - path: "{{ pcp_pmcd_conf }}"
+        pattern: ^\[access\]
+        line: "[access]"
+        only_if: "{{ pcp_listens }}"
+      - path: "{{ pcp_pmcd_conf }}"
+        pattern: "# hwcheck$"
+        line: >-
+          allow "{{ hwcheck.pcp.collectors | join('", "') }}" : fetch;
+          disallow ".*", ":*" : all; # hwcheck
+        notify: "{{ pcp_restart }}"
+        only_if: "{{ pcp_listens }}"
+      - path: "{{ pcp_platform.environment }}"
+        pattern: ^PMCD_LOCAL=
+        line: PMCD_LOCAL={{ 0 if pcp_listens else 1 }}
+        notify: "{{ pcp_restart }}"
+    services:
+      - name: pmcd.service
+      - "{{ hwcheck.pcp.stop_services | map('regex_replace', '^(.+)$', '{name: \"\\1\", wanted: false}') | map('from_yaml') | list }}"
+    steps:
+      - name: perfevent agent
+        test: grep -q '^perfevent[[:space:]]' {{ pcp_pmcd_conf }} || test -e {{ pcp_agent }}/.NeedInstall
+        apply: "{{ lookup('ansible.builtin.template', 'agent.sh.j2', template_vars={'script': 'Install'}) }}"
+        revert: "{{ lookup('ansible.builtin.template', 'agent.sh.j2', template_vars={'script': 'Remove'}) }}"
+        only_if: "{{ pcp_counts }}"

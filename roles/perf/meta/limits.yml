@@ -1,0 +1,1 @@
+hwcheck_perf_packages: {form: word}

@@ -1,0 +1,29 @@
+site_platforms:
+  debian: &debian
+    lmod: [lmod]
+    venv: [python3-venv]
+    csh_folder: /etc/csh/login.d
+  ubuntu: *debian
+  rhel:
+    lmod: [Lmod]
+    venv: [python3]
+    csh_folder: /etc/profile.d
+  suse:
+    lmod: [lua-lmod]
+    venv: [python3]
+    csh_folder: /etc/profile.d
+site_platform: "{{ site_platforms[hwcheck_platform.family] }}"
+
+site_uses_system_python: >-
+  {{ hwcheck.site.venv is not none and not hwcheck.site.venv_modules
+     and hwcheck.site.venv_python in ['python3', '/usr/bin/python3'] }}
+site_has_modules: >-
+  {{ hwcheck.site.lmod or (hwcheck.site.modulefiles + hwcheck.site.venv_modules) | length > 0 }}
+
+site_cms: "{{ hwcheck.site.cms_sw_dir is not none }}"
+site_cms_path: "{{ hwcheck.site.cms_path or hwcheck.site.cms_sw_dir or '' }}"
+site_cms_folder: "{{ site_cms_path }}/SITECONF/{{ hwcheck.site.cms_name }}"
+site_cms_env:
+  VO_CMS_SW_DIR: "{{ hwcheck.site.cms_sw_dir }}"
+  SCRAM_ARCH: "{{ hwcheck.site.cms_scram_arch }}"
+  CMS_PATH: "{{ site_cms_path }}"

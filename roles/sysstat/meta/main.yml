@@ -1,0 +1,4 @@
+galaxy_info:
+  author: The hwcheck project
+  description: Installs sysstat and numactl, and starts collecting
+  standalone: false
