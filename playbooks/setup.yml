@@ -1,12 +1,38 @@
 - name: Look for hosts
   ansible.builtin.import_playbook: no_hosts.yml
 
+- name: Check everything before changing anything
+  hosts: all
+  gather_facts: false
+  become: true
+  vars:
+    ansible_pipelining: "{{ hwcheck_base_pipelining }}"
+  roles:
+    - role: base
+
+- name: Set up a patched kernel, where asked for
+  ansible.builtin.import_playbook: kernel.yml
+
+- name: Set up perfctr, where asked for
+  ansible.builtin.import_playbook: perfctr.yml
+
 - name: Set the nodes up for measuring
   hosts: all
   gather_facts: false
   become: true
   vars:
     ansible_pipelining: "{{ hwcheck_base_pipelining }}"
+  pre_tasks:
+    - name: Leave out perfctr nodes, which have no Python
+      ansible.builtin.meta: end_host
+      when: hwcheck_perfctr_enabled | default(false) | bool
+      tags: [always]
+
+    - name: Forget the facts of the earlier kernel
+      ansible.builtin.set_fact:
+        hwcheck_node: {}
+      when: hwcheck_kernel_enabled | default(false) | bool
+      tags: [always]
   roles:
     - role: access
       tags: [access]

@@ -8,5 +8,16 @@
   vars:
     ansible_pipelining: "{{ hwcheck_base_pipelining }}"
     hwcheck_undoing: true
+  pre_tasks:
+    - name: Leave out perfctr nodes, which have no Python
+      ansible.builtin.meta: end_host
+      when: hwcheck_perfctr_enabled | default(false) | bool
+      tags: [always]
   roles:
     - role: undo
+
+- name: Remove perfctr
+  ansible.builtin.import_playbook: undo_perfctr.yml
+
+- name: Remove the patched kernel
+  ansible.builtin.import_playbook: undo_kernel.yml

@@ -8,6 +8,11 @@
   vars:
     ansible_pipelining: "{{ hwcheck_base_pipelining }}"
     hwcheck_read_only: true
+  pre_tasks:
+    - name: Leave out perfctr nodes, which have no Python
+      ansible.builtin.meta: end_host
+      when: hwcheck_perfctr_enabled | default(false) | bool
+      tags: [always]
   roles:
     - role: verify
       tags: [verify]

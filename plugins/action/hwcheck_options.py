@@ -61,8 +61,10 @@ def fault(value: Any, limit: dict[str, Any]) -> str | None:
     if limit.get("switch"):
         known = isinstance(value, (str, bool)) and str(value).lower() in SWITCH_WORDS
         return None if known else 'true, false or "unchanged"'
-    if "form" in limit and (isinstance(value, (bool, dict, list)) or value is None):
+    if "form" in limit and (isinstance(value, (bool, float, dict, list)) or value is None):
         return f"{FORMS[limit['form']][1]} (put it in quotes)"
+    if limit.get("form") == "mode" and not isinstance(value, str):
+        return FORMS["mode"][1]  # YAML has read 01777 as 1023
     if not isinstance(value, str) and "form" not in limit:
         return None
     pattern, meaning = FORMS[limit.get("form", "line")]
@@ -104,6 +106,8 @@ def check_role(role: Path, given: dict[str, Any]) -> tuple[dict[str, Any], list[
     if result.error_messages:
         return {}, list(result.error_messages)
     values = result.validated_parameters
+    # YAML reads 7.10 as 7.1, and the validator would make that a string in silence.
+    values.update({name: value for name, value in given.items() if isinstance(value, float)})
     limits = yaml_load((role / "meta/limits.yml").read_text()) or {}
     prefix = f"hwcheck_{role.name}_"
     short = {name.removeprefix(prefix): value for name, value in values.items()}

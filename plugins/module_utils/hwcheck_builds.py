@@ -6,7 +6,7 @@ import shutil
 import tempfile
 from typing import Any
 
-from .hwcheck_ledger import sha256
+from .hwcheck_ledger import remove_if_empty, sha256
 from .hwcheck_resource import Resource
 from .hwcheck_system import Refusal, locked, read_text, replace_file, run
 
@@ -83,7 +83,14 @@ class Build(Resource):
     def _remove(self) -> None:
         if os.path.exists(os.path.join(self.name, MARKER)):
             self._mark(UNFINISHED)
-            shutil.rmtree(self.name)
+            # The marker goes last, or a killed run would leave a folder that is not known as ours.
+            for entry in list(os.scandir(self.name)):
+                if entry.is_dir(follow_symlinks=False):
+                    shutil.rmtree(entry.path)
+                elif entry.name != MARKER:
+                    os.unlink(entry.path)
+            os.unlink(os.path.join(self.name, MARKER))
+            remove_if_empty(self.name)  # a mount point stays
 
     def restorable(self, current: Any, before: Any) -> bool:
         return before is None  # otherwise another node built it first, and removes it

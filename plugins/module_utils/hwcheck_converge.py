@@ -113,7 +113,7 @@ class Convergence:
                 resource.rescue(current)
             # Both, because a killed run may leave either.
             record["written"] = [current, goal] if ours else [goal]
-            record.update({key: resource.wish[key] for key in resource.remembered})
+            record.update({k: resource.wish[k] for k in resource.remembered if k in resource.wish})
             record["notify"] = resource.wish.get("notify") or []
             self._announce(record)
             if isinstance(resource, (Enabled, Running, Step)):

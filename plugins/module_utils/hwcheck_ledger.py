@@ -94,7 +94,8 @@ class Ledger:
         self.save()
         if os.path.isdir(self.folder):
             for name in os.listdir(self.folder):
-                if len(name) == 64 and name not in (self._saved or ""):
+                unused = len(name) == 64 and name not in (self._saved or "")
+                if unused or name.endswith(".hwcheck-new"):
                     remove_file(os.path.join(self.folder, name))
             remove_if_empty(self.folder)
 

@@ -157,7 +157,10 @@ class Line(Resource):
     """The line that matches `pattern`, in a package's file that has no drop-in folder."""
 
     kind = "line"
-    remembered = ("path", "pattern")
+    remembered = ("path", "pattern", "made_file")
+
+    def back_up(self, state: Any) -> None:
+        self.wish["made_file"] = not os.path.exists(self.wish["path"])
 
     def _find(self) -> "tuple[list[str], int | None]":
         lines = (read_text(self.wish["path"]) or "").splitlines(keepends=True)
@@ -182,9 +185,15 @@ class Line(Resource):
             index = len(lines)
         lines[index : index + 1] = [] if state is None else [state + "\n"]
         path = os.path.realpath(self.wish["path"])
-        status = os.stat(path)
         content = "".join(lines).encode(errors="surrogateescape")
-        replace_file(path, content, stat.S_IMODE(status.st_mode), status.st_uid, status.st_gid)
+        if not content and self.wish["made_file"]:
+            remove_file(path)
+            return
+        if os.path.exists(path):
+            status = os.stat(path)
+            replace_file(path, content, stat.S_IMODE(status.st_mode), status.st_uid, status.st_gid)
+        else:
+            replace_file(path, content, 0o644)
         self.node.relabel(path)
 
     def describe(self, state: Any) -> str:

@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 from .hwcheck_resource import Node, Switch
-from .hwcheck_system import attempt, run
+from .hwcheck_system import Refusal, attempt, run
 
 
 def systemd_runs(node: Node) -> bool:
@@ -43,7 +43,12 @@ class Running(Unit):
         return attempt(["systemctl", "is-active", "--", self.name])[0] == 0
 
     def write(self, state: Any) -> None:
-        run(["systemctl", "start" if state else "stop", "--", self.name])
+        attempt(["systemctl", "reset-failed", "--", self.name])  # or a start limit may refuse it
+        try:
+            run(["systemctl", "start" if state else "stop", "--", self.name])
+        except Refusal as failure:
+            _, log = attempt(["journalctl", "--output=cat", "--lines=15", f"--unit={self.name}"])
+            raise Refusal(f"{failure}\nIts log ends:\n{log}") from None
 
 
 class Step(Switch):

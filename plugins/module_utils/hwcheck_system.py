@@ -20,6 +20,7 @@ def prepare_process(offline: bool = False) -> None:
     """Makes every command that follows independent of the admin's locale, PATH and umask."""
     os.umask(0o022)
     os.environ.update(LC_ALL="C", PATH=SEARCH_PATH, DEBIAN_FRONTEND="noninteractive")
+    os.environ.pop("BASH_ENV", None)
     if offline:
         os.environ["SYSTEMD_OFFLINE"] = "1"
 

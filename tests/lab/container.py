@@ -49,15 +49,24 @@ class Container:
     """`with Container("bookworm", packages=["make"]) as node:` boots one and removes it after.
 
     It has a network of its own, from which apt works; `network="none"` takes that away.
-    `options` go to `podman run`. With `python=False` the node has no Python.
+    `options` go to `podman run`. With `python=False` the node has no Python. `tarball` is a
+    file system to boot in place of Debian's.
     """
 
     def __init__(
-        self, suite="bookworm", packages=(), *, python=True, network="slirp4netns", options=()
+        self,
+        suite="bookworm",
+        packages=(),
+        *,
+        python=True,
+        network="slirp4netns",
+        options=(),
+        tarball=None,
     ):
         need_programs("ssh", "ssh-keygen", "slirp4netns")
-        self.image = image(suite, packages, python)
         self.name = f"hwcheck-{suite}-{uuid.uuid4().hex[:8]}"
+        self.image = f"localhost/{self.name}" if tarball else image(suite, packages, python)
+        self._tarball = tarball
         self._options = [f"--network={network}", *options]
 
     def __enter__(self):
@@ -72,6 +81,8 @@ class Container:
 
     def __exit__(self, *_):
         subprocess.run([*PODMAN, "rm", "--force", "--time=0", self.name], capture_output=True)
+        if self._tarball:
+            subprocess.run([*PODMAN, "rmi", self.image], capture_output=True)
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def run(self, command, *, user="root", check=True, input=None, timeout=900):
@@ -105,6 +116,8 @@ class Container:
         return path
 
     def _boot(self):
+        if self._tarball:
+            run_step([*PODMAN, "import", "--quiet", self._tarball, self.image])
         limits = ["--ulimit=nofile=1024:1024", "--ulimit=nproc=4096:4096"]
         options = ["--detach", "--systemd=always", f"--name={self.name}", "--hostname=node"]
         run_step([*PODMAN, "run", *options, *limits, *self._options, self.image, "/sbin/init"])

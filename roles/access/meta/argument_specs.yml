@@ -68,4 +68,4 @@ argument_specs:
       hwcheck_access_job_slurm_bin:
         type: str
         default: /usr/bin
-        description: The folder that holds squeue and sinfo.
+        description: The folder that holds squeue.

@@ -4,7 +4,9 @@
   tags: [always]
 
 - name: Get to know the node, once
-  when: hwcheck_node is not defined
+  when:
+    - hwcheck_node | default({}) | length == 0
+    - not hwcheck_perfctr_enabled | default(false) | bool # such a node has no Python
   tags: [always]
   block:
     - name: Gather facts

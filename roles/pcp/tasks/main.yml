@@ -27,7 +27,7 @@
         pattern: "# hwcheck$"
         line: >-
           allow "{{ hwcheck.pcp.collectors | join('", "') }}" : fetch;
-          disallow ".*", ":*" : all; # hwcheck
+          disallow ".*", ":*" : fetch; # hwcheck
         notify: "{{ pcp_restart }}"
         only_if: "{{ pcp_listens }}"
       - path: "{{ pcp_platform.environment }}"

@@ -30,7 +30,7 @@ argument_specs:
             required: true
             description: The folder.
           mode:
-            type: str
+            type: raw
             default: "1777"
             description: Its mode.
           owner:

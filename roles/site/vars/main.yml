@@ -6,17 +6,16 @@ site_platforms:
   ubuntu: *debian
   rhel:
     lmod: [Lmod]
-    venv: [python3]
+    venv: []
     csh_folder: /etc/profile.d
   suse:
     lmod: [lua-lmod]
-    venv: [python3]
+    venv: []
     csh_folder: /etc/profile.d
 site_platform: "{{ site_platforms[hwcheck_platform.family] }}"
 
 site_uses_system_python: >-
-  {{ hwcheck.site.venv is not none and not hwcheck.site.venv_modules
-     and hwcheck.site.venv_python in ['python3', '/usr/bin/python3'] }}
+  {{ hwcheck.site.venv is not none and hwcheck.site.venv_python in ['python3', '/usr/bin/python3'] }}
 site_has_modules: >-
   {{ hwcheck.site.lmod or (hwcheck.site.modulefiles + hwcheck.site.venv_modules) | length > 0 }}
 

@@ -1,0 +1,9 @@
+# The unbooted image of a diskless cluster. As root:
+#   ansible-playbook -i inventory/image.yml setup.yml -e ansible_host=/srv/images/compute
+all:
+  hosts:
+    image:
+      ansible_host: /srv/images/compute
+      # hwcheck.node.hwcheck_chroot where the collection is installed
+      ansible_connection: hwcheck_chroot
+      ansible_become: false

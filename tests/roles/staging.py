@@ -1,0 +1,33 @@
+"""What a site has before hwcheck comes: a user, its own Python packages, a CMS software area."""
+
+import zipfile
+
+
+def metadata(name, version, needs=()):
+    fields = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}"]
+    return "\n".join([*fields, *(f"Requires-Dist: {need}" for need in needs), ""])
+
+
+def wheel(folder, name, version, needs=()):
+    info = f"{name}-{version}.dist-info"
+    with zipfile.ZipFile(folder / f"{name}-{version}-py3-none-any.whl", "w") as archive:
+        archive.writestr(f"{name}.py", f"VERSION = {version!r}\n")
+        archive.writestr(f"{info}/METADATA", metadata(name, version, needs))
+        archive.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n")
+        archive.writestr(f"{info}/RECORD", "")
+
+
+def stage_site(node):
+    node.run("useradd --create-home --shell /bin/bash alice")
+    wheels = node.folder / "wheels"
+    wheels.mkdir()
+    wheel(wheels, "analysis", "1.0", needs=["sitelib"])
+    wheel(wheels, "sitelib", "2.0")
+    wheel(wheels, "greedy", "1.0", needs=["sitelib>=2"])
+    node.put(wheels, "/srv/wheels")
+    node.write("/srv/site-python/sitelib.py", "VERSION = '1.0'\n")
+    node.write("/srv/site-python/sitelib-1.0.dist-info/METADATA", metadata("sitelib", "1.0"))
+    # A stand-in: the real one needs CMSSW. Like it, it sets CMS_PATH and trips `set -u`.
+    node.write("/srv/cms/cmsset_default.sh", "export CMS_PATH=/srv/cms CMS_HOOK=ran$UNSET\n")
+    node.run("mkdir /srv/cms/el9_amd64_gcc12")
+    node.write("/etc/security/limits.d/infiniband.conf", "* hard memlock unlimited\n")

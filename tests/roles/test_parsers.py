@@ -1,0 +1,91 @@
+"""What the modules read on a node, and the choice of packages to remove."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from plugins.action.hwcheck_verify import judge
+from plugins.module_utils import hwcheck_survey as survey
+from plugins.module_utils.hwcheck_managers import Package, parse_relations, rich_dependency_names
+from plugins.module_utils.hwcheck_packages import removable
+
+NAMES = st.sampled_from("abcdefg")
+GRAPHS = st.dictionaries(NAMES, st.lists(st.sets(NAMES, min_size=1, max_size=2), max_size=3))
+
+
+def write(root, files):
+    for name, text in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_bytes(text.encode())
+    return str(root)
+
+
+@given(GRAPHS, st.sets(NAMES))
+def test_removal_breaks_no_package_and_keeps_none_for_nothing(needs, candidates):
+    graph = {name: Package({name}, clauses) for name, clauses in needs.items()}
+    leaving = removable(candidates, graph)
+    staying = set(graph) - leaving
+    assert leaving <= candidates
+    needed = [choices for name in staying for choices in needs[name]]
+    assert all(choices & staying for choices in needed if choices & set(graph))
+    assert all(any(kept in choices for choices in needed) for kept in staying & candidates)
+
+
+def test_an_alternative_that_stays_lets_ours_go():
+    graph = {
+        "base": Package({"base"}, [{"awk"}]),
+        "mawk": Package({"mawk", "awk"}, []),
+        "gawk": Package({"gawk", "awk"}, []),
+    }
+    assert removable({"gawk"}, graph) == {"gawk"}
+
+
+@given(st.lists(st.lists(st.from_regex(r"[a-z][a-z0-9.+-]+", fullmatch=True), min_size=1)))
+def test_dpkgs_relations(clauses):
+    field = ", ".join(" | ".join(f"{name}:any (>= 1:2~b)" for name in names) for names in clauses)
+    assert parse_relations(field) == [set(names) for names in clauses]
+
+
+def test_rpms_rich_dependencies():
+    assert rich_dependency_names("libc.so.6()(64bit)") == ["libc.so.6()(64bit)"]
+    assert {"perl(Carp)", "b"} <= set(rich_dependency_names("(perl(Carp) if (b or c))"))
+
+
+@given(st.text())
+def test_any_os_release_is_read(noise):
+    text = f"\ufeffID='sles'\r\n{noise}\nVERSION_ID=\"15.5\"\r\n"
+    assert survey.parse_os_release(text)["VERSION_ID"] == "15.5"
+
+
+def test_the_sites_paranoid_is_the_one_that_systemd_would_set(tmp_path):
+    root = write(
+        tmp_path,
+        {
+            "usr/lib/sysctl.d/90-vendor.conf": "kernel.perf_event_paranoid = 4\n",
+            "etc/sysctl.d/90-vendor.conf": "# kernel.perf_event_paranoid = 3\n",
+            "etc/sysctl.d/10-early.conf": "kernel.perf_event_paranoid = 1\n",
+            "etc/sysctl.d/50-site.conf": " -kernel/perf_event_paranoid=-1 \r\n",
+            "etc/sysctl.d/99-zz-hwcheck.conf": "kernel.perf_event_paranoid = 2\n",
+        },
+    )
+    assert survey.site_paranoid(root) == {"value": -1, "file": "/etc/sysctl.d/50-site.conf"}
+
+
+def test_the_sites_limits(tmp_path):
+    root = write(
+        tmp_path,
+        {
+            "etc/security/limits.conf": "* - memlock unlimited # IB\n#* soft nofile 9\n",
+            "etc/security/limits.d/a.conf": "*\tsoft\tmemlock\t64\r\n@staff hard nofile 5\n",
+        },
+    )
+    assert survey.site_limits(root) == {"soft memlock": 64, "hard memlock": -1}
+
+
+@pytest.mark.parametrize(
+    "stdout", ["", "[]", '{"nodes": []}', '{"nodes": [{"verdict": "ready"', '{"nodes": [3]}']
+)
+def test_a_broken_report_is_never_ready(stdout):
+    judged = judge({"rc": 0, "stdout": stdout, "stderr": "Killed\x1b[2J"}, strict=False)
+    assert (judged["failed"], judged["verdict"]) == (True, "unknown")
+    assert "Killed?[2J" in judged["msg"]

@@ -1,0 +1,85 @@
+"""Runs that must stop, runs that are stopped, and verify.yml. They share one small container."""
+
+import json
+import os
+import signal
+import subprocess
+import time
+
+import pytest
+
+from tests.lab.cache import CHECKOUT
+from tests.lab.container import Container
+from tests.roles.running import command, environment, only, play
+from tests.roles.snapshot import difference, snapshot
+
+pytestmark = pytest.mark.rig
+
+
+@pytest.fixture(scope="module")
+def node():
+    with Container() as node:
+        node.fresh = snapshot(node.run)
+        yield node
+
+
+def untouched(node):
+    return difference(node.fresh, snapshot(node.run)) == []
+
+
+def test_without_hosts_it_says_what_to_do():
+    played = play("setup.yml", None, fails=True)
+    assert played.said("-i inventory/local.yml")
+    assert played.changed == 0
+
+
+def test_a_bad_value_of_the_last_role_stops_the_first(node):
+    bad = {"hwcheck_quiet_hugepages": "sometimes", "hwcheck_acess_level": "system"}
+    played = play("setup.yml", node.inventory(), fails=True, **bad)
+    assert played.said("hwcheck_quiet_hugepages must be one of")
+    assert played.said("Did you mean hwcheck_access_level?")
+    assert untouched(node)
+
+
+def test_an_old_system_and_an_unknown_user_are_refused(node):
+    node.run("mv /etc/os-release /root; printf 'ID=centos\\nVERSION_ID=7\\n' >/etc/os-release")
+    try:
+        played = play("setup.yml", node.inventory(), fails=True, hwcheck_access_users=["bob"])
+    finally:
+        node.run("mv /root/os-release /etc")
+    assert played.said("centos is not supported")
+    assert played.said("The node has no user bob")
+    assert untouched(node)
+
+
+def test_verify_needs_no_setup_names_the_cause_and_changes_nothing(node, tmp_path):
+    # Judged as a node, a container fails on every host: podman's filter forbids counting.
+    as_node = {"hwcheck_base_target": "node", "hwcheck_verify_report_folder": str(tmp_path)}
+    played = play("verify.yml", node.inventory(), fails=True, **as_node)
+    (report,) = json.loads((tmp_path / "node.json").read_text())["nodes"]
+    assert (report["verdict"], report["facts"]["user"]) == ("not-ready", "nobody")
+    assert played.said("no-pmu: counters.") or played.said("seccomp: counters.")
+    assert untouched(node)
+
+
+def test_a_run_killed_inside_dpkg_is_finished_by_the_next_and_can_be_undone(node):
+    # Holds dpkg between unpacking and configuring, until the test has killed everything.
+    hold = "if [ -e /usr/bin/sar.sysstat ] && [ ! -e /run/held ]; then touch /run/held; sleep 999; fi"
+    node.write("/etc/dpkg/dpkg.cfg.d/hold", f"post-invoke={hold}\n")
+    roles = only("access", "sysstat")
+    quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+    words = command("setup.yml", node.inventory(), *roles)
+    run = subprocess.Popen(words, cwd=CHECKOUT, env=environment(), start_new_session=True, **quiet)
+    while node.run("test -e /run/held", check=False).returncode:
+        assert run.poll() is None
+        time.sleep(1)
+    os.killpg(run.pid, signal.SIGKILL)
+    run.wait()
+    victims = "grep -lxE 'python3.*|apt-get|dpkg|sleep' /proc/[0-9]*/comm | cut -d/ -f3"
+    node.run(f"kill -9 $({victims}); rm /etc/dpkg/dpkg.cfg.d/hold")
+    assert node.run("dpkg-query -Wf '${db:Status-Status}' sysstat").stdout == "unpacked"
+
+    assert play("setup.yml", node.inventory(), *roles).changed == 1
+    assert node.run("dpkg --audit; systemctl is-active sysstat").stdout == "active\n"
+    play("undo.yml", node.inventory())
+    assert untouched(node)

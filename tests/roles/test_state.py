@@ -1,0 +1,236 @@
+"""The undo record and what stands on it, run in this process on a temporary folder."""
+
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from plugins.module_utils.hwcheck_builds import Build
+from plugins.module_utils.hwcheck_converge import Convergence
+from plugins.module_utils.hwcheck_ledger import open_ledger, sha256
+from plugins.module_utils.hwcheck_live import Value
+from plugins.module_utils.hwcheck_paths import File, Folder, Line, group_name, user_name
+from plugins.module_utils.hwcheck_resource import Node
+from plugins.module_utils.hwcheck_system import Refusal
+
+MINE = {"owner": user_name(os.getuid()), "group": group_name(os.getgid())}
+
+
+class Killed(BaseException):
+    pass
+
+
+class Machine:
+    def __init__(self, folder):
+        self.root, self.home = folder / "root", folder / "home"
+        self.root.mkdir()
+        self.warnings = []
+
+    def converge(self, *wishes, check=False, target="node"):
+        """Each wish is (kind, name under the root, the rest)."""
+        with open_ledger(check, str(self.home)) as ledger:
+            node = Node(ledger, target, check, self.warnings.append)
+            work = Convergence(node, "role")
+            work.converge([self._resource(node, *wish) for wish in wishes])
+            return work.changes
+
+    def _resource(self, node, kind, name, wish):
+        path = str(self.root / name)
+        return kind(node, path, {"path": path, "mode": "0755", **MINE, **wish})
+
+    def tree(self):
+        return {
+            str(path.relative_to(self.root)): (
+                path.lstat().st_mode,
+                os.readlink(path) if path.is_symlink() else path.is_file() and path.read_bytes(),
+            )
+            for path in self.root.rglob("*")
+        }
+
+
+@pytest.fixture
+def machine(tmp_path):
+    return Machine(tmp_path)
+
+
+def paranoid(level, bound="at-most"):
+    return Value, "paranoid", {"value": str(level), "bound": bound}
+
+
+def stock(machine):
+    (machine.root / "old").write_bytes(b"\xff not UTF-8\r\n")
+    (machine.root / "old").chmod(0o600)
+    (machine.root / "linked").symlink_to("old")
+    (machine.root / "conf").write_bytes(b"# caf\xe9\r\nA=0\r\nB=0\n")
+    (machine.root / "folder").mkdir(0o700)
+    (machine.root / "paranoid").write_text("3\n")
+
+
+CONTENT = st.one_of(
+    st.fixed_dictionaries({"content": st.sampled_from(["", "a\n", "é"])}),
+    st.fixed_dictionaries({"to": st.sampled_from(["old", "nowhere"])}),
+)
+WISH = st.one_of(
+    st.tuples(st.just(File), st.sampled_from(["old", "linked", "new", "a/b/new"]), CONTENT),
+    st.tuples(st.just(Folder), st.sampled_from(["folder", "a/c"]), st.just({})),
+    st.sampled_from([paranoid(level) for level in (0, 1, 2)]),
+    st.sampled_from([(Line, "conf", {"pattern": "^[AC]=", "line": f"A={n}"}) for n in (1, 2)]),
+)
+RUN = st.lists(WISH, max_size=5, unique_by=lambda wish: wish[1])
+
+
+def kill_at(patch, countdown):
+    """Every change to the disk ends in one of these calls."""
+    calls = iter(range(countdown))
+
+    def mortal(real):
+        def call(*arguments):
+            if next(calls, None) is None:
+                raise Killed
+            return real(*arguments)
+
+        return call
+
+    for name in ("rename", "chmod", "symlink"):
+        patch.setattr(os, name, mortal(getattr(os, name)))
+
+
+@settings(max_examples=80)
+@given(st.lists(st.tuples(RUN, st.integers(0, 25)), min_size=1, max_size=3))
+def test_after_any_runs_killed_anywhere_the_next_finishes_and_undo_restores(runs):
+    with tempfile.TemporaryDirectory() as one, tempfile.TemporaryDirectory() as other:
+        machine, undisturbed = Machine(Path(one)), Machine(Path(other))
+        stock(machine), stock(undisturbed)
+        fresh = machine.tree()
+        for wishes, countdown in runs:
+            with pytest.MonkeyPatch.context() as patch:
+                kill_at(patch, countdown)
+                try:
+                    machine.converge(*wishes)
+                except Killed:
+                    pass
+        foreseen = machine.converge(*wishes, check=True)
+        assert machine.converge(*wishes) == foreseen
+        undisturbed.converge(*wishes)
+        assert machine.tree() == undisturbed.tree()
+        assert machine.converge(*wishes) == []
+        machine.converge()
+        assert machine.tree() == fresh
+        assert not machine.home.exists()
+        assert machine.warnings == []
+
+
+def test_an_admins_edit_is_kept_when_it_is_replaced_or_undone(machine):
+    wish = (File, "file", {"content": "ours"})
+    machine.converge(wish)
+    for edit, wishes in (("first", [wish]), ("second", [])):
+        (machine.root / "file").write_text(edit)
+        machine.converge(*wishes)
+        assert Path(machine.warnings.pop().split()[-1].rstrip(".")).read_text() == edit
+    assert len(list((machine.home / "kept").iterdir())) == 2
+
+
+def test_a_line_is_undone_and_the_admins_other_edits_stay(machine):
+    (machine.root / "conf").write_text("X=1")
+    machine.converge((Line, "conf", {"pattern": "^A=", "line": "A=1"}))
+    with (machine.root / "conf").open("a") as file:
+        file.write("Y=2\n")
+    machine.converge()
+    assert (machine.root / "conf").read_text() == "X=1\nY=2\n"
+
+
+def test_a_line_may_be_the_first_of_a_new_file(machine):
+    machine.converge((Line, "environment", {"pattern": "^A=", "line": "A=1"}))
+    assert (machine.root / "environment").read_text() == "A=1\n"
+    machine.converge()
+    assert machine.tree() == {}
+
+
+@pytest.mark.parametrize(
+    ("first", "levels", "last"),
+    [(3, [2], 2), (-1, [2], -1), (3, [0, 2], 2), (1, [0, 2], 1), (4, [1, 0], 0)],
+)
+def test_a_level_closes_only_what_hwcheck_opened(machine, first, levels, last):
+    (machine.root / "paranoid").write_text(f"{first}\n")
+    for level in levels:
+        machine.converge(paranoid(level))
+    assert int((machine.root / "paranoid").read_text()) == last
+
+
+@pytest.mark.parametrize("target", ["container", "image"])
+def test_live_values_are_left_unless_the_target_is_a_node(machine, target):
+    stock(machine)
+    assert machine.converge(paranoid(0), target=target) == []
+    assert (machine.root / "paranoid").read_text() == "3\n"
+
+
+def test_a_folder_with_users_files_stays(machine):
+    machine.converge((Folder, "work", {}))
+    (machine.root / "work/results").touch()
+    machine.converge()
+    assert (machine.root / "work/results").exists()
+    assert "not empty" in machine.warnings[0]
+
+
+@pytest.mark.parametrize("wish", [(File, "x", {"to": "y"}), (Build, "x", {"script": "true"})])
+def test_a_folder_of_somebody_elses_is_never_replaced(machine, wish):
+    (machine.root / "x").mkdir()
+    (machine.root / "x/theirs").touch()
+    with pytest.raises(Refusal, match="root/x"):
+        machine.converge(wish)
+    machine.converge()
+    assert (machine.root / "x/theirs").exists()
+
+
+def test_an_archive_with_another_checksum_is_not_built(machine, tmp_path):
+    (tmp_path / "archive").write_text("tampered")
+    wish = {"script": "false", "url": f"file://{tmp_path}/archive", "sha256": sha256(b"real")}
+    with pytest.raises(Refusal, match="has sha256"):
+        machine.converge((Build, "papi", wish))
+    assert machine.tree() == {}
+
+
+def test_a_build_is_redone_for_new_inputs_and_survives_a_failed_one(machine):
+    def build(script):
+        return machine.converge((Build, "tree", {"script": f"cd {machine.root}/tree; {script}"}))
+
+    assert build("touch one")
+    assert not build("touch one")
+    with pytest.raises(Refusal, match="no compiler"):
+        build("touch two; echo no compiler; false")
+    assert not build("touch one")
+    assert build("touch three")
+    assert sorted(machine.tree()) == ["tree", "tree/.hwcheck-build", "tree/three"]
+    machine.converge()
+    assert machine.tree() == {}
+
+
+@pytest.mark.parametrize(("text", "words"), [("{", "damaged"), ('{"schema": 2}', "schema 2")])
+def test_a_record_that_cannot_be_read_stops_the_run_and_is_not_lost(machine, text, words):
+    (machine.home / "undo").mkdir(parents=True)
+    (machine.home / "undo/record.json").write_text(text)
+    with pytest.raises(Refusal, match=words):
+        machine.converge((File, "file", {"content": ""}))
+    assert machine.tree() == {}
+    assert (machine.home / "undo/record.json").read_text() == text
+
+
+def test_a_record_of_schema_1_is_undone(machine):
+    saved = Path(__file__).with_name("record-1.json").read_text()
+    (machine.home / "undo").mkdir(parents=True)
+    for place, value in {"@root@": machine.root, **{f"@{k}@": v for k, v in MINE.items()}}.items():
+        saved = saved.replace(place, str(value))
+    (machine.home / "undo/record.json").write_text(saved)
+    (machine.home / "undo" / sha256(b"theirs\n")).write_text("theirs\n")
+    (machine.root / "made").mkdir()
+    (machine.root / "made/link").symlink_to("x")
+    for name, text in {"file": "ours\n", "conf": "A=1\n", "paranoid": "2\n"}.items():
+        (machine.root / name).write_text(text)
+        (machine.root / name).chmod(0o644)
+    machine.converge()
+    contents = {name: content for name, (_, content) in machine.tree().items()}
+    assert contents == {"file": b"theirs\n", "conf": b"A=0\n", "paranoid": b"3\n"}
+    assert machine.warnings == []
