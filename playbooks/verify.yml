@@ -16,3 +16,6 @@
   roles:
     - role: verify
       tags: [verify]
+
+- name: Check the perfctr nodes
+  ansible.builtin.import_playbook: verify_perfctr.yml

@@ -6,8 +6,10 @@ The result holds each role's values in their declared types and without their pr
 
 import difflib
 import hashlib
+import json
 import os
 import re
+import sys
 from pathlib import Path
 from typing import Any, Iterator
 
@@ -114,6 +116,20 @@ def check_role(role: Path, given: dict[str, Any]) -> tuple[dict[str, Any], list[
     return short, list(limit_faults(values, spec, limits))
 
 
+def spec_faults(tables: dict[str, Any]) -> Iterator[str]:
+    """What the checker itself has against hwcheck_checker_spec."""
+    sys.path.insert(0, str(ROLES.parent))  # where a clone and a Galaxy install have the package
+    from hwcheck import spec
+    from hwcheck.checks import areas
+    from hwcheck.errors import InputError
+
+    plain = json.loads(json.dumps(tables, default=str))  # without Ansible's subclasses
+    try:
+        spec.validate({name: {} if table is None else table for name, table in plain.items()}, areas)
+    except InputError as error:
+        yield f"hwcheck_checker_spec: {error}"
+
+
 def declared_options(role: Path) -> dict[str, Any]:
     specs = yaml_load((role / "meta/argument_specs.yml").read_text())
     return dict(specs["argument_specs"]["main"].get("options", {}))
@@ -146,6 +162,8 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             faults += role_faults
             declared += names
         faults += misspellings(list(task_vars), declared)
+        if options["checker"].get("spec"):
+            faults += spec_faults(options["checker"]["spec"])
         if faults:
             return {"failed": True, "msg": "\n".join(faults)}
         return {"changed": False, **options}

@@ -22,10 +22,9 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         packed = Path(constants.DEFAULT_LOCAL_TMP, "hwcheck")
         if not packed.exists():
             mine = packed.with_suffix(f".{os.getpid()}")
-            holders = [COLLECTION, *COLLECTION.parents[2:3]]
             done = subprocess.run(
                 [sys.executable, "-B", "-m", "hwcheck", "pack", "-o", mine],
-                cwd=next((h for h in holders if (h / "hwcheck/__main__.py").exists()), "/"),
+                cwd=COLLECTION,
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 text=True,

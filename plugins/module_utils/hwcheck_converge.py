@@ -107,6 +107,8 @@ class Convergence:
             return
         diff = resource.describe(current), resource.describe(goal)
         if not self.node.check_mode:
+            if isinstance(resource, (Enabled, Running, Step)):
+                self._run_pending()  # a service meets its new configuration first
             if record is None:
                 record = self._begin_record(resource, current)
             elif not ours and current != record["before"]:
@@ -116,8 +118,6 @@ class Convergence:
             record.update({k: resource.wish[k] for k in resource.remembered if k in resource.wish})
             record["notify"] = resource.wish.get("notify") or []
             self._announce(record)
-            if isinstance(resource, (Enabled, Running, Step)):
-                self._run_pending()  # a service meets its new configuration first
             resource.write(goal)
             if resource.wish.get("optional") and resource.read() == record["before"]:
                 self.records.remove(record)

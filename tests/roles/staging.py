@@ -2,6 +2,10 @@
 
 import zipfile
 
+# podman's filter would keep PCP's agent from counting even a software event. Without the filter,
+# sshd reaches the audit log and must be allowed to write it.
+MAY_COUNT = ["--security-opt=seccomp=unconfined", "--cap-add=PERFMON,AUDIT_WRITE"]
+
 
 def metadata(name, version, needs=()):
     fields = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}"]

@@ -14,7 +14,7 @@ import testinfra
 from tests.lab.container import Container
 from tests.roles.running import EVERYTHING, only, play
 from tests.roles.snapshot import difference, snapshot
-from tests.roles.staging import stage_site
+from tests.roles.staging import MAY_COUNT, stage_site
 
 pytestmark = pytest.mark.rig
 
@@ -23,8 +23,6 @@ SUITES = [
     pytest.param("bullseye", marks=pytest.mark.slow),
     pytest.param("trixie", marks=pytest.mark.slow),
 ]
-# The default filter would keep PCP's agent from counting even a software event.
-MAY_COUNT = ["--security-opt=seccomp=unconfined", "--cap-add=PERFMON"]
 FETCH_FROM = Path(__file__).with_name("fetch_from.py")
 FETCH_OVER_THE_NETWORK = "pmprobe -v -h 10.0.2.100 hinv.ncpu 2>&1"  # the container's own address
 TIMEFMT = 'it\'s "%E" $(touch /tmp/ran) `touch /tmp/ran` \\ é!'

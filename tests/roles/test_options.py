@@ -14,6 +14,7 @@ from plugins.action.hwcheck_options import (
     declared_options,
     fault,
     misspellings,
+    spec_faults,
 )
 from tests.lab.cache import CHECKOUT
 
@@ -98,6 +99,12 @@ def test_an_archive_is_held_against_its_checksum_on_the_controller(tmp_path):
         hwcheck_papi_archive=str(tmp_path / "papi.tar.gz"), hwcheck_papi_sha256="0" * 64
     )
     assert "it has" in faults[0]
+
+
+def test_additions_to_the_spec_are_judged_by_the_checker():
+    assert list(spec_faults({"counters": {"slots": 4}, "papi": None})) == []
+    (said,) = spec_faults({"counters": {"slot": 4}})
+    assert "slots" in said
 
 
 def test_a_misspelt_variable_is_caught_and_the_sites_own_are_not():

@@ -12,7 +12,7 @@ from tests.lab.container import Container
 from tests.lab.pythons import python, venv
 from tests.roles.running import EVERYTHING, only, play
 from tests.roles.snapshot import difference, snapshot
-from tests.roles.staging import stage_site
+from tests.roles.staging import MAY_COUNT, stage_site
 
 pytestmark = [pytest.mark.rig, pytest.mark.slow]
 
@@ -42,7 +42,7 @@ def test_ansible_2_16_provisions_a_node_whose_python_is_3_6():
     old = python("3.6").resolve()
     prefix = old.parents[1]
     # Its shared libraries are the host's, which is Debian 12 too.
-    with Container(options=[f"--volume={prefix}:{prefix}:ro"]) as node:
+    with Container(options=[*MAY_COUNT, f"--volume={prefix}:{prefix}:ro"]) as node:
         node.run(f"chmod a+x {' '.join(map(str, prefix.parents))}")
         node.run(f"ln -s {old} /usr/local/bin/python3")
         stage_site(node)

@@ -1,6 +1,6 @@
-# The tables that the checker has an area for.
-checker_tables: [schema, job, counters]
+# Promises for which the checker has no area.
+checker_unchecked: [perf, sysstat, pcp, system, env, modules, commands]
 checker_promises: >-
   {{ lookup('ansible.builtin.template', 'promises.yml.j2') | from_yaml
-     | dict2items | selectattr('key', 'in', checker_tables) | items2dict }}
+     | dict2items | rejectattr('key', 'in', checker_unchecked) | items2dict }}
 checker_spec: "{{ checker_promises | combine(hwcheck.checker.spec, recursive=true, list_merge='append_rp') }}"

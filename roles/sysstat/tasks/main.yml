@@ -15,9 +15,9 @@
         only_if: "{{ hwcheck_platform.manager == 'apt' }}"
     services:
       - name: sysstat.service
-      - name: sysstat-collect.timer
         # The first sample would be up to ten minutes away.
-        notify: [[sh, -c, "! systemctl -q is-enabled sysstat.service || systemctl start sysstat-collect.service"]]
+        notify: [[sh, -c, "! systemctl -q is-active sysstat-collect.timer || systemctl start sysstat-collect.service"]]
+      - name: sysstat-collect.timer
         only_if_shipped: true
       - name: sysstat-summary.timer
         only_if_shipped: true
