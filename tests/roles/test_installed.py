@@ -24,7 +24,9 @@ def from_galaxy(folder):
     galaxy = ["ansible-galaxy", "collection"]
     run_step([*galaxy, "build", "--output-path", folder, CHECKOUT], cwd=folder, env=environment())
     archive = next(folder.glob("hwcheck-node-*.tar.gz"))
-    run_step([*galaxy, "install", "--offline", "-p", folder, archive], cwd=folder, env=environment())
+    run_step(
+        [*galaxy, "install", "--offline", "-p", folder, archive], cwd=folder, env=environment()
+    )
     return {"env": {"ANSIBLE_COLLECTIONS_PATH": str(folder)}}
 
 

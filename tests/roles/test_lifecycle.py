@@ -126,7 +126,8 @@ def test_a_login_gets_the_sites_variables_as_text(host):
 
 
 def test_a_batch_script_gets_them_too_and_keeps_its_own_changes(host):
-    script = "module load site-python/3; echo $SITE_NOTE; OMP_NUM_THREADS=9 bash -c 'echo $OMP_NUM_THREADS $CMS_HOOK'"
+    inner = "OMP_NUM_THREADS=9 bash -c 'echo $OMP_NUM_THREADS $CMS_HOOK'"
+    script = f"module load site-python/3; echo $SITE_NOTE; {inner}"
     job = f"cd; bash -u -c {shlex.quote(script)}"
     # su without --login goes through PAM, as cron and Slurm do, and reads no profile.
     said = host.check_output("env -i /bin/su --shell /bin/sh alice --command %s", job)

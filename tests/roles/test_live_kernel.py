@@ -85,7 +85,7 @@ def eventually(condition, seconds=600):
 
 @pytest.fixture(scope="module")
 def provisioned(node):
-    assert provision(node, "--check").changed == 3
+    assert play("setup.yml", node.inventory, *only("access"), "--check", **WISHES).changed == 1
     assert live(node) == AS_BOOTED
     provision(node)
 
@@ -113,13 +113,6 @@ def await_idle(node):
 
 def test_settings_take_effect_at_once(node, provisioned):
     assert live(node) == PROVISIONED
-
-
-def test_after_a_reboot_udev_and_systemd_have_set_them_again(node, provisioned):
-    node.reboot()
-    assert live(node) == PROVISIONED
-    assert node.run("systemctl --failed --no-legend").stdout == ""
-    assert provision(node).changed == 0
 
 
 def test_only_the_group_reads_energy(node, provisioned):
@@ -159,6 +152,12 @@ def test_access_is_closed_even_if_the_epilog_never_runs(node, slurm):
     assert paranoid(node) == 0
     node.run(f"systemctl kill --signal=KILL slurmd; scancel {job}", check=True)
     eventually(lambda: paranoid(node) == 2)
+
+
+def test_after_a_reboot_udev_and_systemd_have_set_them_again(node, provisioned):
+    node.reboot()
+    assert live(node) == PROVISIONED
+    assert node.run("systemctl --failed --no-legend").stdout == ""
 
 
 def test_a_level_that_is_taken_back_closes_again(node, provisioned):

@@ -64,7 +64,9 @@ def test_verify_needs_no_setup_names_the_cause_and_changes_nothing(node, tmp_pat
 
 def test_a_run_killed_inside_dpkg_is_finished_by_the_next_and_can_be_undone(node):
     # Holds dpkg between unpacking and configuring, until the test has killed everything.
-    hold = "if [ -e /usr/bin/sar.sysstat ] && [ ! -e /run/held ]; then touch /run/held; sleep 999; fi"
+    hold = (
+        "if [ -e /usr/bin/sar.sysstat ] && [ ! -e /run/held ]; then touch /run/held; sleep 999; fi"
+    )
     node.write("/etc/dpkg/dpkg.cfg.d/hold", f"post-invoke={hold}\n")
     roles = only("access", "sysstat")
     quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)

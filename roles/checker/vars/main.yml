@@ -1,5 +1,5 @@
 # Promises for which the checker has no area.
-checker_unchecked: [perf, sysstat, pcp, system, env, modules, commands]
+checker_unchecked: [perf, sysstat, pcp, env, modules, commands]
 checker_promises: >-
   {{ lookup('ansible.builtin.template', 'promises.yml.j2') | from_yaml
      | dict2items | rejectattr('key', 'in', checker_unchecked) | items2dict }}
