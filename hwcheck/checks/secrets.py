@@ -14,7 +14,7 @@ _ENDINGS = ("TOKEN", "SECRET", "SECRETS", "PASSWORD", "PASSWD", "PASSPHRASE", "A
 _WORDS = ("KEY", "PASS", "PWD", "JWT", "AUTH", "COOKIE", "CREDENTIAL", "CREDENTIALS")
 # Such a variable says where a secret is or how it is used, and a report may need to name it.
 _NOT_THE_SECRET = ("FILE", "PATH", "DIR", "SOCK", "HOME", "URL", "TYPE", "METHOD", "USER", "NAME")
-_HINTS = ("token", "secret", "pass", "key", "pwd", "jwt", "auth", "cookie", "credential", "://")
+_HINTS = ("token", "secret", "pass", "key", "pwd", "jwt", "auth", "cookie", "credential")
 _PLAIN_WORDS = ("true", "false", "none", "null", "auto")
 # A shorter value is hidden only where it is assigned, and up to _LONG only as a whole word.
 _SHORTEST, _LONG = 4, 8
@@ -85,12 +85,17 @@ class Secrets:
             self._add(text[start:end].strip("\"'"))
         return text
 
+    def _may_give_one(self, text: str) -> bool:
+        """Spares most reports the import of `re`, which takes as long as Python's start."""
+        lower = text.lower()
+        if ("://" in text and "@" in text) or "authorization:" in lower or "setenv" in text:
+            return True
+        words = (word for word in lower.split() if "=" in word or "--" in word)
+        return any(hint.lower() in word for word in words for hint in (*_HINTS, *self._names))
+
     def _spans(self, text: str) -> "Iterator[tuple[int, int]]":
         """Where the text itself gives a secret: NAME=value, --password value, a URL or header."""
-        lower = text.lower()
-        if not any(sign in text for sign in ("=", "--", "setenv", "@", "ization:")):
-            return
-        if not any(hint.lower() in lower for hint in (*_HINTS, *self._names)):
+        if not self._may_give_one(text):
             return
         import re
 
