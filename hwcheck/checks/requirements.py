@@ -38,6 +38,11 @@ def require(findings: "Sequence[Finding]", areas: "Sequence[str]") -> None:
     required = _with_needs(findings, wanted)
     for finding in findings:
         finding.required = finding.key in required and finding.waived is None
+    # With all else waived, that the job's shell starts must not make the node ready.
+    left = [finding for finding in findings if finding.required]
+    if set(areas) != {"job"} and all(f.area == "job" and f.works for f in left):
+        for finding in left:
+            finding.required = False
 
 
 def with_perfctr_for_counters(

@@ -129,6 +129,11 @@ def _add_what_works(page: Page, node: "NodeReport") -> None:
     unverified = [c.label for c in passes if c.required and c.evidence.get("verified") is False]
     if unverified:
         page.add("Value not verified:", listed(unverified), colour=YELLOW)
+    proof, online = node.find("counters.instructions"), node.facts.get("cpus")
+    proven = proof.evidence.get("cpu_count") if proof else None
+    if isinstance(proven, int) and online and proven < online:
+        where = f"counting, on the {proven} of {online} CPUs that this process may use"
+        page.add("Proven in part:", where, colour=YELLOW)
     lacking = [
         c.label for c in node.checks if c.cause and not c.required and not _is_worth_a_line(c)
     ]

@@ -78,6 +78,13 @@ def count_loop_in_child(
     return _count(events, cpus, turns, loop_in_child, THIS_PROCESS, ANY_CPU)
 
 
+def count_walk(events: "Sequence[Event]", cpus: "Sequence[int]", turns: int) -> "list[Trial]":
+    """Counts loads that miss the nearer caches, in place of the loop."""
+    from hwcheck.node import workloads
+
+    return _count(events, cpus, turns, workloads.prepare(workloads.WALK), THIS_PROCESS, ANY_CPU)
+
+
 def count_whole_cpus(events: "Sequence[Event]", cpus: "Sequence[int]", turns: int) -> "list[Trial]":
     """Counts every process on each CPU while the loop runs: there, if this process may."""
     loop = native.loop()

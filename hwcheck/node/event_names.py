@@ -2,7 +2,7 @@
 
 from hwcheck import TYPE_CHECKING
 from hwcheck.node.perf_event import CACHE, HARDWARE, RAW, SOFTWARE
-from hwcheck.node.pmus import parse_number
+from hwcheck.node.pmus import parse_number, raw_code
 from hwcheck.text import shorten
 
 if TYPE_CHECKING:
@@ -132,24 +132,14 @@ def _terms(text: str) -> "Terms":
         name, equals, value = (part.strip() for part in term.partition("="))
         if equals and name in ("name", "period", "freq"):
             continue  # These label or sample an event; they do not choose it.
-        raw = None if equals else _raw(name)
         try:
             number = parse_number(value) if equals else None
         except ValueError:
             raise ValueError(f"'{name}' needs a number, such as 60 or 0x3c") from None
-        terms.append((_word(name), number) if raw is None else ("config", raw))
+        terms.append((_word(name), number))
     if not terms:
         raise ValueError("it chooses no event")
     return terms
-
-
-def _raw(word: str) -> "int | None":
-    digits = word[3:] if word.startswith("r0x") else word[1:]
-    if word[:1] != "r" or not digits or digits.lower().strip("0123456789abcdef"):
-        return None
-    if int(digits, 16) >> 64:
-        raise ValueError("a raw code has 64 bits at most")
-    return int(digits, 16)
 
 
 def _generic(word: str) -> "tuple[int, int] | None":
@@ -157,8 +147,10 @@ def _generic(word: str) -> "tuple[int, int] | None":
         number, rest = _take(word.lower(), table)
         if number is not None and not rest:
             return kind, number
-    raw = _raw(word)
+    raw = raw_code(word)
     if raw is not None:
+        if raw >> 64:
+            raise ValueError("a raw code has 64 bits at most")
         return RAW, raw
     cache, rest = _take(word.lower(), _CACHES)
     operation, rest = _take(rest, _OPERATIONS)

@@ -72,10 +72,13 @@ class Pmu:
         given = {}
         for term, value in terms:
             alias = self._alias(term) if value is None else None
-            if alias is None:
-                given[term] = 1 if value is None else value
-            else:
+            raw = raw_code(term) if value is None else None
+            if alias is not None:  # First, since `read` also looks like a raw code.
                 named.update(alias)
+            elif raw is not None:
+                given["config"] = raw
+            else:
+                given[term] = 1 if value is None else value
         fields = {}
         for field, value in {**named, **given}.items():
             if value is None:
@@ -121,6 +124,13 @@ def parse_number(text: str) -> int:
     if not digits or digits.lower().strip("0123456789abcdef") or len(digits) > 32:
         raise ValueError(text)
     return int(digits, base)
+
+
+def raw_code(word: str) -> "int | None":
+    """The number in a word such as r01c4."""
+    digits = word[3:] if word.startswith("r0x") else word[1:]
+    is_raw = word[:1] == "r" and digits and not digits.lower().strip("0123456789abcdef")
+    return int(digits, 16) if is_raw else None
 
 
 def listed(node: "Node") -> "list[Pmu]":

@@ -29,6 +29,7 @@ CHECK = [sys.executable, "-m", "hwcheck", "--only", "counters"]
         (["--timeout", "nan"], "not a number of seconds"),
         (["--passive", "--thorough"], "cannot be combined"),
         (["--spec", "no-such.toml"], "cannot read the spec no-such.toml: No such file"),
+        (["--spec", "a.toml", "--spec", "b.toml"], "--spec is given twice"),
         (["--spec", "/dev/zero"], "larger than the limit"),
         (["--spec", "/dev/null"], "asks for nothing"),
         (["--user", "no\033[2Jone"], "there is no user 'no\\x1b[2Jone'"),

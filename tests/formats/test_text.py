@@ -36,6 +36,12 @@ def test_a_ready_node_shows_its_limits_waivers_and_unverified_events(tmp_path):
         assert shown in text
 
 
+def test_a_narrow_cpuset_is_mentioned(tmp_path):
+    online = {"/sys/devices/system/cpu/online": "0-3"}
+    assert "in part" not in text_of(FakePmu().node(tmp_path, files=online), {"counters": {}})
+    assert "on the 2 of 4 CPUs" in text_of(FakePmu().node(tmp_path, (0, 1)), {"counters": {}})
+
+
 def test_verbose_lists_what_was_measured(tmp_path):
     text = text_of(FakePmu().node(tmp_path), {"counters": {}}, verbose=True)
     assert "counters.instructions: counted 1,000,000 of 1,000,000 (4 CPUs)" in text

@@ -37,7 +37,7 @@ def test_generic_cache_and_raw_names(text, generic, modes):
     [
         ("cpu/mem-loads/", [("mem-loads", None)], ""),
         ("cpu/event=0x3c, umask=010,inv/k", [("event", 0x3C), ("umask", 10), ("inv", None)], "k"),
-        ("cpu/r1a8,name=mine/:u", [("config", 0x1A8)], "u"),
+        ("cpu/r1a8,name=mine/:u", [("r1a8", None)], "u"),
     ],
 )
 def test_names_with_a_pmu(text, terms, modes):
@@ -91,6 +91,7 @@ def data_fabric(tmp_path_factory):
         "format/latency": "config1:4-19",
         "events/reads": "event=0x1c7,umask=0x38",
         "events/reads.scale": "64",
+        "events/read": "event=0xff,umask=0x20",
         "events/slow": "event=0x1,latency=?",
     }
     tree = {f"{pmus.FOLDER}/amd_df/{name}": text for name, text in files.items()}
@@ -104,8 +105,13 @@ def test_a_field_that_is_split_over_ranges(data_fabric, event, umask):
     assert data_fabric.encode(terms).config == expected
 
 
+def test_a_name_that_looks_like_a_raw_code_is_looked_up_first(data_fabric):
+    assert data_fabric.encode([("read", None)]).config == 0x20FF
+    assert data_fabric.encode([("r1a8", None)]).config == 0x1A8
+
+
 def test_named_events_can_be_overridden_and_completed(data_fabric):
-    assert data_fabric.event_names() == ["reads", "slow"]
+    assert data_fabric.event_names() == ["read", "reads", "slow"]
     assert data_fabric.encode([("umask", 1), ("READS", None)]).config == 0x1000001C7
     assert data_fabric.encode([("slow", None), ("latency", 3)]).config1 == 0x30
     with pytest.raises(pmus.CannotEncode, match="needs a value for 'latency'"):

@@ -60,8 +60,9 @@ def _limits(context: "Context", layout: Layout) -> "Iterator[Finding]":
     )
     yield branches
     wanted = context.table.get("slots")
+    sustained = bool(wanted) or context.plan.thorough
     yield context.attempt(
-        checks.SLOTS, lambda: slots.judge_slots(layout, wanted, branches.status == PASS)
+        checks.SLOTS, lambda: slots.judge_slots(layout, wanted, branches.status == PASS, sustained)
     )
     if len(layout.cores) > 1:
         yield context.attempt(checks.CORE_TYPES, lambda: hardware.judge_core_types(layout))
@@ -79,7 +80,9 @@ def _spec_events(context: "Context", layout: Layout, pmu: "Finding") -> "Iterato
 
     def together(label: str, names: "list[str]") -> "Finding":
         after = [alone[name] for name in names]
-        return context.attempt(checks.SET, lambda: judge_events(layout, names), label, after)
+        return context.attempt(
+            checks.SET, lambda: judge_events(layout, names, sustained=True), label, after
+        )
 
     sets = context.table.get("sets", {})
     alone = {}

@@ -100,9 +100,13 @@ def _user_read_not_offered(node: "Node", pmu: str) -> Outcome:
         f"/sys/bus/event_source/devices/{pmu}/rdpmc": "Have that file set to 1 at each boot.",
     }
     for switch, advice in switches.items():
-        if node.read_int(switch) == 0:
+        value = node.read_int(switch)
+        # Only root may read x86's.
+        if value == 0 or (value is None and node.exists(switch)):
             fix = Fix(admin=advice, ansible={"hwcheck_access_user_read": True})
-            return failed(causes.NO_USER_READ, f"{switch} is 0", fix)
+            return failed(
+                causes.NO_USER_READ, f"{switch} is {'0' if value == 0 else 'probably 0'}", fix
+            )
     return absent(causes.NO_USER_READ, "this kernel does not offer it on this CPU")
 
 

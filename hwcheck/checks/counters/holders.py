@@ -23,13 +23,15 @@ _WATCHDOG_FIX = Fix(
 )
 
 
-def busy(node: "Node", symptom: str) -> Outcome:
+def busy(node: "Node", symptom: str, one_more_would_do: "bool | None" = None) -> Outcome:
+    """The watchdog holds one counter, so turning it off is the fix only if one more would do."""
     programs = _programs(node) + [f"the driver {name}" for name in pmu_drivers(node)]
     watchdog = node.read_int("/proc/sys/kernel/nmi_watchdog") == 1
     suspects = programs + (["the NMI watchdog"] if watchdog else [])
     who = f"suspect: {listed(suspects)}" if suspects else "this user can see no holder"
-    # With a likelier holder in sight, turning the watchdog off would not be the cure.
-    fix = _WATCHDOG_FIX if watchdog and not programs else None
+    if one_more_would_do is None:
+        one_more_would_do = not programs
+    fix = _WATCHDOG_FIX if watchdog and one_more_would_do else None
     return failed(causes.COUNTERS_BUSY, f"{symptom}; {who}", fix, holders=suspects)
 
 

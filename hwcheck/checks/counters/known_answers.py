@@ -58,6 +58,13 @@ class Triggered(Answer):
         return "counts; value not verified"
 
 
+class TriggeredByWalk(Answer):
+    """The loop may not trigger it, but a walk through memory does, unless the cache is vast."""
+
+    def __init__(self, certain: bool) -> None:
+        self.certain = certain
+
+
 class PerTurn(Answer):
     verified = must_count = True
 
@@ -138,6 +145,8 @@ class Clock(Answer):
 
 NOT_KNOWN = Answer()
 TRIGGERED = Triggered()
+NEAR_MISSES = TriggeredByWalk(certain=True)
+LAST_LEVEL_MISSES = TriggeredByWalk(certain=False)
 INSTRUCTIONS = PerTurn(INSTRUCTIONS_PER_TURN)
 # Zen counts interrupts as branches, and some POWER cores count those finished but not completed.
 BRANCHES = PerTurn(1, tolerance=0.05)

@@ -34,6 +34,14 @@ _ANSWERS = {
     (CACHE, 0x000): known_answers.TRIGGERED,
     (CACHE, 0x100): known_answers.TRIGGERED,
     (CACHE, 0x005): known_answers.TRIGGERED,
+    # cache-references, L1-dcache-load-misses, LLC-loads and dTLB-load-misses.
+    (HARDWARE, 2): known_answers.NEAR_MISSES,
+    (CACHE, 0x10000): known_answers.NEAR_MISSES,
+    (CACHE, 0x00002): known_answers.NEAR_MISSES,
+    (CACHE, 0x10003): known_answers.NEAR_MISSES,
+    # cache-misses and LLC-load-misses.
+    (HARDWARE, 3): known_answers.LAST_LEVEL_MISSES,
+    (CACHE, 0x10002): known_answers.LAST_LEVEL_MISSES,
 }
 
 
@@ -97,6 +105,16 @@ class Layout:
             return [self._place_on(pmu, name) for pmu in self._pmus_for(name)]
         except pmus.CannotEncode as error:
             raise Concluded(absent(causes.EVENT_UNKNOWN, str(error))) from None
+
+    def with_leader(self, group: "list[Placement]") -> "list[Placement]":
+        """Intel's topdown metrics open only in a group that `slots` leads; perf adds it too."""
+        pmu = next((pmu for pmu in self.cores if pmu.name == group[0].pmu), None)
+        metric = next((each for each in group if _is_topdown_metric(each.event)), None)
+        if not (pmu and metric and "slots" in pmu.event_names()):
+            return group
+        slots = pmu.encode([("slots", None)]).with_flags(metric.event.flags)
+        others = [each for each in group if each.event.config != slots.config]
+        return [Placement("slots", pmu.name, slots, metric.cpus, known_answers.NOT_KNOWN), *others]
 
     def is_software(self, text: str) -> bool:
         """Whether it can count on a node whose cores have no PMU."""
@@ -177,6 +195,10 @@ class Layout:
         answer = _ANSWERS.get((event.type, event.config), known_answers.NOT_KNOWN)
         shared = pmu.cpumask
         return Placement(name.text, pmu.name, event, shared or self.allowed, answer, bool(shared))
+
+
+def _is_topdown_metric(event: Event) -> bool:
+    return event.type not in (HARDWARE, CACHE) and event.config in range(0x8000, 0x8800, 0x100)
 
 
 def _core_flags(modes: str) -> int:

@@ -6,7 +6,7 @@ import os
 from hwcheck import TYPE_CHECKING
 from hwcheck.checks.counters import access, causes, holders, known_answers
 from hwcheck.checks.counters.known_answers import BUSY, REFUSED, ZERO, Fault
-from hwcheck.checks.outcome import Outcome, absent, failed, passed
+from hwcheck.checks.outcome import Fix, Outcome, absent, failed, passed
 from hwcheck.node import counting, cpulist, hypervisor
 from hwcheck.text import counted
 
@@ -20,11 +20,14 @@ if TYPE_CHECKING:
     Probe = Callable[[Sequence[Event], Sequence[int], int], list[counting.Trial]]
 
 TURNS = 500_000
+# Outlasts several turns of the kernel's multiplexing, which come every 1 to 4 ms.
+SUSTAINED_TURNS = 50_000_000
 
 # Interrupts and a busy hypervisor add to a count. Trying again escapes a burst of them, and a
 # longer loop drowns a steady few.
 _RETRY_LENGTHS = (1, 1, 1, 4, 1, 16)
 _LONGEST_RETRY = 100_000_000
+_ANY_THREAD = 1 << 21
 
 
 class Proof:
@@ -79,6 +82,7 @@ def judge(node: "Node", proofs: "Sequence[Proof]") -> Outcome:
     return passed(
         f"{summary} ({counted(len(cpus), 'CPU')})",
         cpus=cpulist.fold(cpus),
+        cpu_count=len(cpus),
         pmus=sorted({proof.group[0].pmu for proof in proofs}),
         turns=first.right[0].turns,
         counts=first.right[0].counts,
@@ -94,7 +98,11 @@ def diagnose(node: "Node", proof: Proof) -> Outcome:
         outcome = _refusal(node, proof.group, fault)
     elif fault.kind == BUSY:
         name = culprit.name if len(proof.group) == 1 else "the set"
-        outcome = holders.busy(node, f"{name} {fault.detail} on {cpulist.named(cpus)}")
+        symptom = f"{name} {fault.detail} on {cpulist.named(cpus)}"
+        # A lone event is starved only when every counter is taken.
+        outcome = holders.busy(
+            node, symptom, one_more_would_do=None if len(proof.group) > 1 else False
+        )
     else:
         cause = causes.COUNTS_NOTHING if fault.kind == ZERO else causes.COUNTS_WRONG
         summary = f"{culprit.name} {fault.detail} on {cpulist.named(cpus)}"
@@ -107,7 +115,7 @@ def diagnose(node: "Node", proof: Proof) -> Outcome:
 def _refusal(node: "Node", group: "Sequence[Placement]", fault: Fault) -> Outcome:
     error, culprit = fault.trial.error, group[fault.position]
     if error in access.DENIED:
-        return access.denial(node, access.level_needed(culprit.event, culprit.system_wide))
+        return _denial(node, culprit)
     if error in access.EXHAUSTED:
         return access.exhaustion(node, error)
     if error == errno.EBUSY:
@@ -118,6 +126,19 @@ def _refusal(node: "Node", group: "Sequence[Placement]", fault: Fault) -> Outcom
         return failed(causes.SET_TOO_LARGE, summary, tipping_event=culprit.name)
     summary = f"{culprit.pmu} does not offer {culprit.name} ({errno.errorcode.get(error, error)})"
     return absent(causes.EVENT_UNKNOWN, summary, error=os.strerror(error))
+
+
+def _denial(node: "Node", culprit: "Placement") -> Outcome:
+    # Intel's any=1 counts the core's other thread too, which takes the right to count whole CPUs.
+    any_thread = (
+        node.arch == "x86_64" and culprit.pmu == "cpu" and culprit.event.config & _ANY_THREAD
+    )
+    level = access.level_needed(culprit.event, culprit.system_wide or bool(any_thread))
+    outcome = access.denial(node, level)
+    if culprit.pmu.startswith("hv_") and (node.uid == 0 or outcome.cause is causes.LSM_DENIED):
+        fix = Fix(admin="Allow performance information collection for this partition.")
+        return absent(causes.NO_PMU, f"PowerVM withholds {culprit.pmu} from this partition", fix)
+    return outcome
 
 
 def _suspects(node: "Node") -> str:

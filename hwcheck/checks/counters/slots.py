@@ -4,8 +4,9 @@ import errno
 
 from hwcheck import TYPE_CHECKING
 from hwcheck.checks.counters import causes, holders
-from hwcheck.checks.counters.known_answers import BUSY, REFUSED, Fault
-from hwcheck.checks.counters.proof import Proof, diagnose
+from hwcheck.checks.counters.events import on_one_cpu
+from hwcheck.checks.counters.known_answers import BUSY, REFUSED
+from hwcheck.checks.counters.proof import SUSTAINED_TURNS, Proof, diagnose
 from hwcheck.checks.outcome import Concluded, Fix, Outcome, failed, passed
 from hwcheck.node import cpulist
 from hwcheck.text import counted
@@ -25,16 +26,19 @@ class Budget:
     `built` is the most that the kernel accepts, and `free` the most that count on every CPU.
     """
 
-    def __init__(self, node: "Node", filler: "Placement") -> None:
+    def __init__(self, node: "Node", filler: "Placement", sustained: bool) -> None:
         self.pmu = filler.pmu
         self.built = self.free = MOST_SLOTS
         self.last_failure: "Proof | None" = None
         cpus = filler.cpus
         while self.free:
-            proof = Proof(node, [filler.changed(cpus=cpus)] * self.free, _TURNS)
+            group = [filler.changed(cpus=cpus)] * self.free
+            proof = Proof(node, group, _TURNS)
+            if sustained and not proof.faults:
+                proof = Proof(node, on_one_cpu(group), SUSTAINED_TURNS)
             if not proof.faults:
                 break
-            fault: Fault = proof.faults[0]
+            fault = proof.faults[0]
             if fault.kind != REFUSED:
                 self.last_failure = proof
                 self.free -= 1
@@ -45,20 +49,20 @@ class Budget:
                 raise Concluded(diagnose(node, proof))
 
 
-def judge_slots(layout: "Layout", wanted: "int | None", branches_count: bool) -> Outcome:
+def judge_slots(
+    layout: "Layout", wanted: "int | None", branches_count: bool, sustained: bool
+) -> Outcome:
     node = layout.node
     # Branches have no fixed counter to flatter the result. On POWER they have only one to use.
     filler = "branches" if branches_count and node.arch != "ppc64le" else "instructions"
-    budgets = [Budget(node, placement) for placement in layout.place(filler)]
+    budgets = [Budget(node, placement, sustained) for placement in layout.place(filler)]
     least = min(budgets, key=lambda budget: budget.free)
     reduced = next((budget for budget in [least, *budgets] if budget.last_failure), None)
     if wanted and wanted > min(budget.built for budget in budgets):
         fix = Fix(user=f"Count at most {counted(least.free, 'event')} in one run.")
         outcome = failed(causes.SET_TOO_LARGE, f"{_at_once(least)}; the spec needs {wanted}", fix)
     elif reduced and reduced.last_failure:
-        outcome = _shortfall(node, reduced, reduced.last_failure)
-        if least.free >= (wanted or 1):
-            outcome = outcome.as_warning()
+        outcome = _shortfall(node, reduced, reduced.last_failure, wanted)
     else:
         outcome = passed("; ".join(map(_at_once, budgets)))
     by_pmu = {budget.pmu: budget.free for budget in budgets}
@@ -70,11 +74,23 @@ def _at_once(budget: Budget) -> str:
     return f"{budget.free} at once on {budget.pmu}"
 
 
-def _shortfall(node: "Node", budget: Budget, failure: Proof) -> Outcome:
+def _shortfall(node: "Node", budget: Budget, failure: Proof, wanted: "int | None") -> Outcome:
+    """Counters that are held show in a tool's output. Those that miscount fail, as they do not."""
     where = cpulist.named(fault.trial.cpu for fault in failure.faults)
     symptom = f"only {budget.free} of {budget.built} counters count at once on {where}"
-    if failure.faults[0].kind == BUSY:
-        return holders.busy(node, symptom)
-    outcome = diagnose(node, failure)
-    outcome.summary = f"{symptom}: with one more, {outcome.summary}"
-    return outcome
+    is_enough = budget.free >= (wanted or 1)
+    if failure.faults[0].kind != BUSY:
+        outcome = diagnose(node, failure)
+        outcome.summary = f"{symptom}: with one more, {outcome.summary}"
+        if outcome.fix and budget.free:
+            advice = (
+                f"Count at most {budget.free} at once, and put slots = {budget.free} in the spec."
+            )
+            outcome.fix = Fix(user=advice).over(outcome.fix)
+        return outcome.as_warning() if wanted and is_enough else outcome
+    if wanted and is_enough:
+        return passed(f"{symptom}, which is enough")
+    outcome = holders.busy(
+        node, symptom, one_more_would_do=budget.free + 1 == (wanted or budget.built)
+    )
+    return outcome.as_warning() if is_enough else outcome

@@ -58,6 +58,7 @@ class FakePmu:
             "first_try": lambda fatal: FirstTry(0, errno.EINVAL),
             "count_loop": self.count_loop,
             "count_loop_in_child": self.count_loop_in_child,
+            "count_walk": self.count_loop,
             "count_whole_cpus": self.count_whole_cpus,
             "open_file_limits": lambda: (1024, 4096),
             "sample_loop": lambda *args: Samples(in_loop=4),

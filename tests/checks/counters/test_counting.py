@@ -5,6 +5,7 @@ import itertools
 import pytest
 
 from hwcheck.checks.runner import Request, check_node
+from hwcheck.node.counting import Trial
 from hwcheck.node.isolation import Gathered
 from hwcheck.node.mapped_events import Samples
 from tests.checks.counters.fake_pmu import DEVICES, FakePmu, pmu_files
@@ -157,13 +158,33 @@ class TestSlots:
     @pytest.mark.parametrize(
         "wanted, expected",
         [
-            (5, ("warn", "counters-busy")),
+            (5, ("pass", None)),
             (6, ("fail", "counters-busy")),
             (7, ("fail", "set-too-large")),
         ],
     )
     def test_the_spec_is_held_against_what_counts(self, tmp_path, wanted, expected):
         assert result(counters(self.one_held(tmp_path), slots=wanted)["counters.slots"]) == expected
+
+    def test_the_watchdog_is_the_fix_only_where_one_counter_would_do(self, tmp_path):
+        starved = FakePmu(share=lambda cpu, size: 0).node(tmp_path, files=WATCHDOG)
+        assert counters(starved)["counters.instructions"].fix["ansible"] == {}
+        two_held = FakePmu(share=lambda cpu, size: int(size < 3)).node(tmp_path, files=WATCHDOG)
+        assert counters(two_held)["counters.slots"].fix["ansible"] == {}
+        assert counters(two_held, slots=3)["counters.slots"].fix["ansible"]
+
+    def test_counters_that_run_but_read_zero_fail_unless_the_spec_does_without(self, tmp_path):
+        pmu = FakePmu(lacks=["branches"])
+
+        def only_the_fixed_one_counts(events, cpus, turns):
+            trials = pmu.count_loop(events, cpus, turns)
+            for trial in trials:
+                trial.totals = [*trial.totals[:1], *[0] * (len(events) - 1)]
+            return trials
+
+        node = pmu.node(tmp_path, count_loop=only_the_fixed_one_counts)
+        assert result(counters(node)["counters.slots"]) == ("fail", "counts-nothing")
+        assert result(counters(node, slots=1)["counters.slots"]) == ("warn", "counts-nothing")
 
     def test_strict_fails_the_warning(self, tmp_path):
         node = self.one_held(tmp_path)
@@ -223,6 +244,51 @@ class TestEventsAndSets:
         together = counters(node, sets={"A": ["cycles", "instructions"]})["counters.set A"]
         assert result(together) == ("fail", "counters-busy")
         assert "70% of the time" in together.summary
+
+    def test_multiplexing_that_a_short_run_escapes_is_caught(self, tmp_path):
+        calm, shared = FakePmu(), FakePmu(share=lambda cpu, size: 0.5 if size > 1 else 1)
+
+        def count_loop(events, cpus, turns):
+            return (shared if turns > 10**7 else calm).count_loop(events, cpus, turns)
+
+        node = calm.node(tmp_path, count_loop=count_loop)
+        found = counters(node, slots=2, sets={"A": ["cycles", "instructions"]})
+        assert found["counters.set A"].cause == found["counters.slots"].cause == "counters-busy"
+
+    def test_a_cache_event_that_reads_zero_must_count_a_walk_through_memory(self, tmp_path):
+        silent = FakePmu(distort=lambda name, cpu, count: count if name in _KNOWN else 0)
+        names = ["L1-dcache-load-misses", "cache-misses"]
+        found = counters(silent.node(tmp_path), events=names)
+        assert [found[f"counters.event {name}"].status for name in names] == ["fail", "warn"]
+        found = counters(silent.node(tmp_path, count_walk=FakePmu().count_loop), events=names)
+        assert [found[f"counters.event {name}"].status for name in names] == ["pass", "pass"]
+
+    def test_topdown_metrics_are_opened_behind_slots(self, tmp_path):
+        pmu, opened = FakePmu(), set()
+
+        def count_loop(events, cpus, turns):
+            opened.add(tuple(event.config for event in events))
+            return pmu.count_loop(events, cpus, turns)
+
+        files = {
+            f"{DEVICES}/cpu/events/slots": "event=0x00,umask=0x4",
+            f"{DEVICES}/cpu/events/topdown-retiring": "event=0x00,umask=0x80",
+        }
+        node = pmu.node(tmp_path, files=files, count_loop=count_loop)
+        found = counters(node, sets={"A": ["topdown-retiring", "slots"]})
+        assert found["counters.set A"].status == "pass"
+        assert {group for group in opened if 0x8000 in group} == {(0x400, 0x8000)}
+
+    @pytest.mark.parametrize(
+        "name, paranoid, cause", [("r2000c0", 2, "paranoid"), ("hv_24x7/config=1/", 0, "no-pmu")]
+    )
+    def test_a_drivers_own_refusal_is_not_blamed_on_selinux(self, tmp_path, name, paranoid, cause):
+        def refuse(events, cpus, turns):
+            return [Trial(cpu, turns, error=13) for cpu in cpus]
+
+        files = {f"{DEVICES}/hv_24x7/type": 30}
+        node = FakePmu(paranoid=paranoid).node(tmp_path, files=files, count_loop=refuse)
+        assert counters(node, events=[name])[f"counters.event {name}"].cause == cause
 
     def test_each_event_asks_for_the_least_access_that_it_needs(self, tmp_path):
         imc = {

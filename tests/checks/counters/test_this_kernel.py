@@ -45,6 +45,12 @@ def test_the_workload_loads_without_a_memfd_or_without_writable_code(tmp_path, h
     assert report["counters.event task-clock"]["status"] == "pass"
 
 
+def test_a_job_that_starts_is_no_proof_once_all_else_is_waived(tmp_path):
+    spec = '[job]\n[counters]\n[[waive]]\ncause = "seccomp"\nreason = "x"\n'
+    spec += '[[waive]]\ncause = "no-pmu"\nreason = "x"'
+    assert checked(tmp_path, spec, command=confined("EPERM")).verdict == "unknown"
+
+
 def test_a_32_bit_personality_is_an_honest_unknown(tmp_path):
     report = checked(tmp_path, CLOCK, command=("linux32", sys.executable, "-m", "hwcheck"))
     assert (report.verdict, report.required_causes) == ("unknown", {"unsupported-arch"})
