@@ -21,10 +21,12 @@ static int range(struct powercap_zone *unused, u64 *microjoules)
 	return 0;
 }
 
+static int release(struct powercap_zone *unused) { return 0; }
 static int get_limit(struct powercap_zone *unused, int id, u64 *value) { return -ENODATA; }
 static int set_limit(struct powercap_zone *unused, int id, u64 value) { return -ENODATA; }
 
 static const struct powercap_zone_ops zone_ops = {
+	.release = release,
 	.get_energy_uj = energy,
 	.get_max_energy_range_uj = range,
 };
@@ -62,7 +64,8 @@ static int __init load(void)
 	control = powercap_register_control_type(NULL, "intel-rapl", NULL);
 	if (IS_ERR(control))
 		return PTR_ERR(control);
-	powercap_register_zone(&zone, control, "package-0", NULL, &zone_ops, 0, &limit_ops);
+	if (IS_ERR(powercap_register_zone(&zone, control, "package-0", NULL, &zone_ops, 0, &limit_ops)))
+		return -EINVAL;
 	return cpufreq_register_driver(&frequency);
 }
 module_init(load);
