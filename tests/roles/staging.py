@@ -32,6 +32,8 @@ def stage_site(node):
     node.write("/srv/site-python/sitelib.py", "VERSION = '1.0'\n")
     node.write("/srv/site-python/sitelib-1.0.dist-info/METADATA", metadata("sitelib", "1.0"))
     # A stand-in: the real one needs CMSSW. Like it, it sets CMS_PATH and trips `set -u`.
-    node.write("/srv/cms/cmsset_default.sh", "export CMS_PATH=/srv/cms CMS_HOOK=ran$UNSET\n")
-    node.run("mkdir /srv/cms/el9_amd64_gcc12")
+    exports = "CMS_PATH=/srv/cms CMS_HOOK=ran$UNSET PATH=/srv/cms/common:$PATH"
+    node.write("/srv/cms/cmsset_default.sh", f"export {exports}\n")
+    node.write("/srv/cms/common/scram", "#!/bin/sh\n")
+    node.run("chmod +x /srv/cms/common/scram; mkdir /srv/cms/el9_amd64_gcc12")
     node.write("/etc/security/limits.d/infiniband.conf", "* hard memlock unlimited\n")
