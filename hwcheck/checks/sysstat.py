@@ -64,7 +64,7 @@ COLLECTING = Check(
 DEFAULT_MAX_AGE = 1500
 _SETTINGS = ("/etc/sysstat/sysstat", "/etc/sysconfig/sysstat")
 _FOLDERS = ("/var/log/sysstat", "/var/log/sa")
-_TIMER = "sysstat-collect.timer"
+_TIMER, _SERVICE = "sysstat-collect.timer", "sysstat-collect.service"
 
 
 def check(context: "Context") -> "Iterator[Finding]":
@@ -94,6 +94,9 @@ def _judge_tool(node: "Node") -> Outcome:
 def _judge_collecting(context: "Context") -> Outcome:
     node = context.node
     scheduler = _scheduler(node)
+    # A boot writes to the file too, so for a while a fresh one can hide this.
+    if scheduler == _TIMER and node.run(["systemctl", "is-failed", _SERVICE]).status == 0:
+        return failed(SYSSTAT_STALE, f"{_TIMER} is active, but its last run failed")
     path, written = _newest_file(node)
     sampled, interval = _last_sample(node, path) if path else (None, 0)
     max_age = context.table.get("max_age") or max(DEFAULT_MAX_AGE, 2.5 * interval)

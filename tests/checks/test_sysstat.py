@@ -22,7 +22,7 @@ ON, OFF = ({"/etc/default/sysstat": f'ENABLED="{word}"'} for word in ("true", "f
 def collecting(root, files, timer=False, age=None, sampled=True, interval=600, table=None):
     def run(argv, **options):
         if argv[0] == "systemctl":
-            return Completed(0 if timer else 3)
+            return Completed(0 if timer and argv[1] == "is-active" else 3)
         if argv[0] == "sadf":
             return Completed(0, f"n;{interval};{int(time.time() - age)};0;90;0.1\n" * sampled)
         return Completed(0, "10:00:00  all  1.00  0.00  99.00\n")

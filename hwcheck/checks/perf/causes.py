@@ -36,13 +36,6 @@ PERF_MISMATCH = Cause(
         ansible=_INSTALL,
     ),
 )
-PERF_CSV_LOCALE = Cause(
-    "perf-csv-locale",
-    "perf prints decimal commas",
-    "In the job's locale, `perf stat -x,` splits numbers over two fields and `perf stat -j` is "
-    "not JSON.",
-    Fix(user="Set LC_ALL=C for perf.", admin="Set LC_NUMERIC=C in the site's job template."),
-)
 TRACEFS_CLOSED = Cause(
     "tracefs-closed",
     "this user cannot read the list of tracepoints",

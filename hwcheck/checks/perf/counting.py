@@ -3,6 +3,7 @@
 from hwcheck import TYPE_CHECKING
 from hwcheck.checks.counters import access, holders, known_answers
 from hwcheck.checks.counters import causes as counters
+from hwcheck.checks.env.causes import DECIMAL_COMMA
 from hwcheck.checks.outcome import Fix, Outcome, absent, failed, passed, warned
 from hwcheck.checks.perf import causes
 from hwcheck.checks.perf.tool import TURNS, complaint, counts_in
@@ -41,7 +42,7 @@ def judge_software(perf: "Perf") -> Outcome:
         fix = Fix("Use task-clock.", "Update the kernel.")
         return warned(counters.COUNTS_NOTHING, "cpu-clock reads 0, though task-clock counts", fix)
     if counts[0].has_decimal_comma:
-        return warned(causes.PERF_CSV_LOCALE, "perf stat counts, and prints decimal commas")
+        return warned(DECIMAL_COMMA, "perf stat counts, and prints decimal commas")
     return passed(f"perf {perf.version} counts on Linux {perf.node.kernel}")
 
 

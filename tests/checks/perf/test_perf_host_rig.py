@@ -52,7 +52,7 @@ def test_a_french_locale(tmp_path):
     report = checked(tmp_path, '[perf]\nevents = ["task-clock"]', env=env)
     assert (report.verdict, report.result("perf.software")) == (
         "ready",
-        ("warn", "perf-csv-locale"),
+        ("warn", "decimal-comma"),
     )
 
 

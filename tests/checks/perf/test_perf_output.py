@@ -41,7 +41,7 @@ def test_instructions(tmp_path, outputs, version, cause):
 @pytest.mark.parametrize(
     ("task", "cpu", "share", "expected"),
     [
-        ("0,61", "0,60", "100,00", ("warn", "perf-csv-locale")),
+        ("0,61", "0,60", "100,00", ("warn", "decimal-comma")),
         ("0.61", "0.00", "100.00", ("warn", "counts-nothing")),
         ("0.00", "0.00", "100.00", ("fail", "perf-broken")),
     ],
