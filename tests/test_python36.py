@@ -8,7 +8,7 @@ from tests.lab.pythons import python, venv
 from tests.support import CHECKOUT
 
 pytestmark = pytest.mark.rig
-NODE_SIDE_TESTS = ("tests/node", "tests/spec", "tests/checks", "tests/cli")
+NODE_SIDE_TESTS = ("tests/node", "tests/spec", "tests/checks", "tests/cli", "tests/campaign")
 
 IMPORT_EVERYTHING = """
 import runpy, sys

@@ -34,8 +34,13 @@ def write(text: str) -> None:
 
 
 def complain(message: str) -> None:
+    tell(f"hwcheck: {printable(message)}\n")
+
+
+def tell(text: str) -> None:
+    """To standard error."""
     try:
-        write_all(2, _encoded(f"hwcheck: {printable(message)}\n"))
+        write_all(2, _encoded(text))
     except OSError:
         pass  # There is nowhere left to say it.
 

@@ -1,5 +1,6 @@
 """`hwcheck explain`."""
 
+from hwcheck.campaign import causes as _audits_causes  # noqa: F401 - declares them
 from hwcheck.checks import areas
 from hwcheck.cli import console
 from hwcheck.cli.options import Command

@@ -1,0 +1,123 @@
+"""What planning takes, what `run` adds to a run, and the memory in which `audit` reads a log."""
+
+import json
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+from hwcheck.campaign import plan
+from tests.campaign.samples import DRAM, PKG
+from tests.campaign.stand_ins import Restricted
+from tests.lab.small_guest import SmallGuest
+
+TIMING = Path(__file__).with_name("timing.py")
+RUNS = 20
+MOST_ADDED, MOST_PLANNING = 0.1, 2.0
+# The bare interpreter's start on the machine for which those limits hold. Where it takes longer,
+# as under load, they grow with it.
+BARE_SECONDS = 0.01
+BARE = "python3 -I -S -c pass"
+
+
+def timed(rounds: int, *commands: str) -> list[dict[str, Any]]:
+    timing = [sys.executable, "-I", "-S", str(TIMING), str(rounds), *commands]
+    env = {"PATH": "/usr/bin:/bin", "HWCHECK_SPEC": "none"}
+    said = subprocess.check_output(
+        timing, env=env, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
+    return list(json.loads(said))
+
+
+def within(what: str, seconds: float, most: float) -> bool:
+    print(f"{what}: {seconds * 1000:.0f} ms (at most {most * 1000:.0f})", flush=True)
+    return seconds <= most
+
+
+def commands(packed: object, folder: object, events: str) -> list[str]:
+    run = f"{packed} run -e {events} --results"
+    rotation = f"sh -c '{run} $(mktemp -d -p {folder}) --repeat {RUNS} -- true'"
+    return [BARE, "true", rotation, f"{run} {folder}/prefix --set A -- true"]
+
+
+def overhead(where: str, results: list[dict[str, Any]]) -> bool:
+    bare, plain, rotation, prefix = (each["seconds"] for each in results)
+    most = MOST_ADDED * max(1, bare / BARE_SECONDS)
+    print(f"{where}: the bare interpreter starts in {bare * 1000:.0f} ms")
+    return all(
+        [
+            within(f"{where}, added to each run of a rotation", rotation / RUNS - plain, most),
+            within(f"{where}, added as a prefix", prefix - plain, most),
+            all(each["exit_codes"] == [0] for each in results),
+        ]
+    )
+
+
+def run_here(packed: Path, folder: Path) -> bool:
+    return overhead("This host", timed(7, *commands(packed, folder, "task-clock,page-faults")))
+
+
+def planning(packed: Path, folder: Path) -> bool:
+    """Against a stand-in with random restrictions, which no bound cuts short."""
+    dice = random.Random(1)
+    needs = {
+        f"E{n}": [dice.choice([0x3F, 0x3F, 0x0F, 0x03, 0x04])] * dice.choice([1, 1, 1, 1, 2])
+        for n in range(100)
+    }
+    began = time.perf_counter()
+    made = plan.make(Restricted(needs), list(needs))
+    what = f"Planning 100 restricted events into {len(made['sets'])} sets"
+    return within(what, time.perf_counter() - began, MOST_PLANNING)
+
+
+def in_the_guest(packed: Path, folder: Path) -> bool:
+    """The guest's clock advances a nanosecond for each instruction, whatever the host is doing."""
+    with SmallGuest("arm64", cpus=1, files={"/hwcheck": packed, "/timing.py": TIMING}) as guest:
+        guest.run("sysctl kernel.perf_event_paranoid=2", check=True)
+        events = " ".join(f"r{code:x}" for code in range(0x40, 0x40 + 100))
+        timing = f"python3 /timing.py 1 '/hwcheck plan {events}'"
+        (planned,) = json.loads(guest.run(timing, user="alice", timeout=1800, check=True).stdout)
+    fast = within("Arm guest, all of `plan` for 100 events", planned["seconds"], MOST_PLANNING)
+    return fast and planned["exit_codes"] == [0]
+
+
+def large_log(packed: Path, folder: Path) -> bool:
+    names = [f'node{h}:{m}["cpu{s}"]' for h in range(16) for m in (PKG, DRAM) for s in (0, 1)]
+    prefix = "[INFO]: 2020-01-02 03:04:05 "
+    rows = "".join(
+        prefix + ",".join(f"{(50 + (row + n) % 7) * 2**32}.000" for n in range(len(names))) + "\n"
+        for row in range(1000)
+    )
+    sizes = {"small": 10**7, "large": 10**9}
+    results = []
+    for name, size in sizes.items():
+        with (folder / name).open("w") as file:
+            file.write(prefix + ",".join(names) + "\n")
+            while file.tell() < size:
+                file.write(rows)
+        code = "import sys, timing; print(*timing.run_once(sys.argv[1:]))"
+        once = [sys.executable, "-S", "-c", code, packed, "audit", folder / name]
+        seconds, status, kib = map(float, subprocess.check_output(once, cwd=TIMING.parent).split())
+        print(
+            f"A log of {size / 1e6:.0f} MB: {seconds:.0f} s in {kib * 1024 / 1e6:.0f} MB, exit {status:.0f}"
+        )
+        results.append((status, kib))
+    return not any(status for status, _ in results) and results[1][1] <= 1.1 * results[0][1]
+
+
+PARTS = {"run": run_here, "plan": planning, "guest": in_the_guest, "log": large_log}
+
+
+def main(names: list[str]) -> int:
+    with tempfile.TemporaryDirectory() as folder:
+        packed = Path(folder, "hwcheck")
+        subprocess.run(["/usr/bin/python3", "-m", "hwcheck", "pack", "-o", packed], check=True)
+        results = [PARTS[name](packed, Path(folder)) for name in names or PARTS]
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

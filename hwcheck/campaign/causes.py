@@ -1,0 +1,155 @@
+"""What an audit checks, and the causes that it can name."""
+
+from hwcheck import TYPE_CHECKING
+from hwcheck.checks.context import Check, filed
+from hwcheck.checks.outcome import Cause, Fix
+
+if TYPE_CHECKING:
+    from hwcheck.checks.outcome import Outcome
+    from hwcheck.model import Finding
+
+COMPLETE = Check("audit.complete", "The run succeeded, and its results are whole")
+COUNTED = Check("audit.counted", "Every event has a value")
+UNMULTIPLEXED = Check("audit.unmultiplexed", "Every event had a counter all the time")
+NONZERO = Check("audit.nonzero", "No event that any program triggers reads 0")
+ANCHOR = Check("audit.anchor", "An event that several runs share agrees between them")
+IPC = Check("audit.ipc", "Instructions for each cycle are what a processor can do")
+CLOCK = Check("audit.clock", "Cycles over CPU time are near the processor's clock")
+POWER = Check("audit.power", "Energy over time is what the hardware can draw")
+WRAP = Check("audit.wrap", "No energy counter went backwards")
+RANKS = Check("audit.ranks", "The counts cover every rank")
+SOCKETS = Check("audit.sockets", "Energy was read on every socket")
+COLUMNS = Check("audit.columns", "The log has every column")
+TREND = Check("audit.trend", "A figure follows the trend that was stated")
+
+
+def finding(check: Check, outcome: "Outcome", subject: "str | None" = None) -> "Finding":
+    made = filed(check.id, outcome)
+    made.subject, made.required = subject, True
+    return made
+
+
+COMMAND_FAILED = Cause(
+    "command-failed",
+    "the measured command failed",
+    "Its counts are those of a run that did not do the work, so they are left out of the result.",
+    Fix(user="Read the run's output, mend the fault, and run it again."),
+)
+CUT_OFF = Cause(
+    "results-cut-off",
+    "the results stop early",
+    "The tool was killed, the disk was full, or only a part of the output was saved.",
+    Fix(user="Audit the whole output, or measure again."),
+)
+NOT_COUNTED = Cause(
+    "not-counted",
+    "an event has no value",
+    "The tool was asked for the event and gave no number: the CPU lacks it, or it never got a "
+    "counter. It is not a zero.",
+    Fix(user="On the compute node, `hwcheck plan EVENT...` names the cause."),
+)
+MULTIPLEXED = Cause(
+    "multiplexed",
+    "events took turns on the counters",
+    "Each was counted for a part of the run. perf and CrayPat scale such a count up, which gives "
+    "an estimate; it can be far off when the program has phases.",
+    Fix(user="Split the events with `hwcheck plan`, and run once for each set."),
+)
+IMPOSSIBLE_ZERO = Cause(
+    "impossible-zero",
+    "an event that any program triggers reads 0",
+    "The counter started and counted nothing, as under a hypervisor that filters events.",
+    Fix(user="Discard the figure. Run `hwcheck` on the compute node for the cause."),
+)
+KERNEL_ONLY = Cause(
+    "kernel-only-event",
+    "an event of the kernel was counted in user mode",
+    "Context switches and migrations happen only in the kernel, so in user mode they read 0 "
+    "however many there were.",
+    Fix(
+        user="Do not take the 0 for a measurement.",
+        admin="Let users count kernel mode: kernel.perf_event_paranoid=1.",
+        ansible={"hwcheck_access_level": "kernel"},
+    ),
+)
+ANCHOR_DIFFERS = Cause(
+    "anchor-differs",
+    "runs that should have done the same work did not",
+    "Sets from different runs may be put in one row only if the runs were alike. An event that "
+    "they share differs by more than the tolerance. Ranks that spin while they wait do this too.",
+    Fix(
+        user="Give runs of different configurations different labels. If the program does vary "
+        "this much, repeat the runs and raise --tolerance."
+    ),
+)
+IMPLAUSIBLE_IPC = Cause(
+    "implausible-ipc",
+    "instructions and cycles cannot both be right",
+    "No processor retires that many, or that few, instructions in a cycle.",
+    Fix(user="Count both in one set, and run `hwcheck` on the compute node."),
+)
+LOW_CLOCK = Cause(
+    "low-clock",
+    "the effective clock is low",
+    "Cycles stop while a core idles or sleeps, and a count of user mode leaves out the kernel. "
+    "The count may well be right, but it is no measure of time.",
+    Fix(user="Take times from the clock, never from cycles."),
+)
+IMPLAUSIBLE_CLOCK = Cause(
+    "implausible-clock",
+    "there are more cycles than there was time for",
+    "The cycles and the time are not of the same processes, or the count is wrong.",
+    Fix(user="Run `hwcheck` on the compute node."),
+)
+IMPLAUSIBLE_POWER = Cause(
+    "implausible-power",
+    "the hardware cannot draw that power",
+    "The counter's unit is wrong, it wrapped, or it was added up once for each CPU.",
+    Fix(user="Run `hwcheck --only energy` on the node. For more than 2 sockets, give --sockets."),
+)
+ENERGY_WRAP = Cause(
+    "energy-wrap",
+    "an energy counter went backwards",
+    "It wrapped or was reset, so the last reading less the first is not the energy used.",
+    Fix(user="Measure with `hwcheck run`, which reads often enough to total across wraps."),
+)
+ONE_RANK = Cause(
+    "one-rank",
+    "one rank's counts stand for all",
+    "Rank 0 often does other work than the rest, and its counts are no total and no mean.",
+    Fix(user="Record and report every rank: drop PAT_RT_EXPFILE_PES and any filter on pe."),
+)
+RANKS_MISSING = Cause(
+    "ranks-missing",
+    "some ranks left no record",
+    "They were killed, still run, or wrote to a folder that is not shared. The launch is left "
+    "out of the result, since its sum would be too small.",
+    Fix(user="Put --results on a file system that all nodes share, and run the set again."),
+)
+SOCKET_MISSING = Cause(
+    "socket-missing",
+    "energy was not read on every socket",
+    "A sum over the sockets that are there is too small.",
+    Fix(
+        user="Run `hwcheck --only energy,pcp` on the node. If the nodes do differ, state each "
+        "with --sockets HOST=N."
+    ),
+)
+COLUMN_MISSING = Cause(
+    "column-missing",
+    "the log lacks a column",
+    "pmdumptext drops a metric that a host does not have, and still exits 0.",
+    Fix(user="Run `hwcheck --only pcp` with the config in its spec."),
+)
+SAMPLES_MISSING = Cause(
+    "samples-missing",
+    "a column has gaps",
+    "The host did not answer, or its counter went backwards. Figures come from the other samples.",
+    Fix(user="Look for ? in the column."),
+)
+TREND_BROKEN = Cause(
+    "trend-broken",
+    "a figure does not follow the stated trend",
+    "Either the expectation or a configuration's measurement is wrong.",
+    Fix(user="Repeat the configurations that are named."),
+)

@@ -1,0 +1,82 @@
+"""A campaign's folder. Nothing in it is ever replaced but the merged results.
+
+campaign.json                 the folder's schema
+results.csv, .json, .html     merged from the records
+cores=128/A.1/record.json     written last and in one step: a run without it did not finish
+cores=128/A.1/stdout, stderr
+"""
+
+import errno
+import fcntl
+import itertools
+import json
+import os
+
+from hwcheck import TYPE_CHECKING
+from hwcheck.campaign import labels, records
+from hwcheck.errors import InputError
+
+if TYPE_CHECKING:
+    from typing import Any
+
+MERGED = ("results.csv", "results.json", "results.html")
+
+
+class Configuration:
+    """One configuration's folder, which is made when the first run needs it."""
+
+    def __init__(self, campaign: str, named: "dict[str, str]") -> None:
+        self.campaign = campaign.rstrip("/") or "/"
+        self.path = os.path.join(self.campaign, labels.folder_name(named))
+        self._marker = os.path.join(self.campaign, records.MARKER)
+        self._lock: "int | None" = None
+        # In this order: a rank beside us writes the marker before anything else.
+        foreign = [name for name in MERGED if os.path.lexists(os.path.join(campaign, name))]
+        if os.path.exists(self._marker):
+            records.check_marker(self.campaign)
+        elif foreign:
+            raise InputError(
+                f"{campaign} has a {foreign[0]} that is not ours; choose other --results"
+            )
+
+    def create(self) -> None:
+        os.makedirs(self.campaign, exist_ok=True)
+        if not os.path.exists(self._marker):
+            write_json(self._marker, {"format": "hwcheck-campaign", "schema": records.SCHEMA})
+        os.makedirs(self.path, exist_ok=True)
+
+    def lock(self) -> None:
+        """Until this process ends, however it does. A fork does not hold it."""
+        self._lock = os.open(os.path.join(self.path, ".lock"), os.O_RDWR | os.O_CREAT, 0o666)
+        try:
+            fcntl.lockf(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError as error:
+            # Lustre may be mounted with no locks. Even then no run takes another's folder.
+            if error.errno in (errno.EAGAIN, errno.EACCES):
+                raise InputError(f"another hwcheck run is at work in {self.path}") from None
+
+    def records(self) -> "list[records.Record]":
+        paths = records.paths_of_configuration(self.path) if os.path.isdir(self.path) else []
+        return list(map(records.load, paths))
+
+    def claim(self, set_name: str, rank: "int | None") -> str:
+        """A new, empty folder for a run."""
+        stem = "".join(char if char.isalnum() or char in "-_" else "_" for char in set_name[:40])
+        ending = "" if rank is None else f".rank{rank}"
+        for number in itertools.count(1):
+            path = os.path.join(self.path, f"{stem}.{number}{ending}")
+            try:
+                os.mkdir(path)
+            except FileExistsError:
+                continue
+            break
+        return path
+
+
+def write_json(path: str, content: "dict[str, Any]") -> None:
+    draft = os.path.join(os.path.dirname(path), f".draft-{os.urandom(6).hex()}")
+    with open(draft, "x", encoding="ascii") as file:
+        file.write(json.dumps(content, indent=1) + "\n")
+        file.flush()
+        os.fsync(file.fileno())
+    os.replace(draft, path)

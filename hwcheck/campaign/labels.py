@@ -1,0 +1,40 @@
+"""Labels name a configuration: cores=128. They are also the name of its folder."""
+
+import re
+
+from hwcheck import TYPE_CHECKING
+from hwcheck.errors import InputError
+from hwcheck.text import shorten
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+_LABEL = re.compile(r"([A-Za-z_][\w.-]*)=([^\s,/=\\\0-\x1f\x7f]+)")
+_LONGEST_FOLDER = 200
+_UNLABELLED = "default"
+
+
+def parse(texts: "Iterable[str]") -> "dict[str, str]":
+    labels: "dict[str, str]" = {}
+    for text in (piece.strip() for given in texts for piece in given.split(",")):
+        match = _LABEL.fullmatch(text)
+        if not match or not text.isprintable():
+            raise InputError(
+                f"--label: '{shorten(text, 60)}' is not NAME=VALUE, with no space, / or = in either"
+            )
+        key, value = match.groups()
+        if labels.setdefault(key, value) != value:
+            raise InputError(f"--label: {key} is given twice")
+    if len(folder_name(labels).encode()) > _LONGEST_FOLDER:
+        raise InputError(f"--label: together they may have {_LONGEST_FOLDER} bytes at most")
+    return labels
+
+
+def folder_name(labels: "dict[str, str]") -> str:
+    return ",".join(f"{key}={labels[key]}" for key in sorted(labels)) or _UNLABELLED
+
+
+def in_path(path: str) -> "dict[str, str]":
+    """Those that the file's folders are named after."""
+    pieces = (piece for folder in path.split("/")[:-1] for piece in folder.split(","))
+    return {match.group(1): match.group(2) for match in map(_LABEL.fullmatch, pieces) if match}

@@ -1,0 +1,209 @@
+"""Merges the runs of each configuration into one row."""
+
+import math
+import re
+
+from hwcheck import TYPE_CHECKING
+from hwcheck.campaign import causes, derived, flags, roles
+from hwcheck.campaign.causes import finding
+from hwcheck.campaign.measurement import JOULES, WATTS, Count
+from hwcheck.checks.outcome import failed, passed
+from hwcheck.model import FAIL
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator, Sequence
+    from typing import Any
+
+    from hwcheck.campaign.measurement import Measurement
+    from hwcheck.model import Finding
+
+BASELINE = "baseline"
+TOLERANCE = 0.05
+# Cycles and misses differ between runs of the same work, so they get more room unless named.
+_ROOM_FOR_NOISY_ANCHORS = 4
+_NO_ANCHORS = ("cpu-time", "duration", "scheduling")
+_FEWEST_TO_COMPARE = 100
+_WITH_NO_WORK = ("pmdumptext", "pcplog", "numastat")
+
+
+class Spread:
+    def __init__(self, values: "Sequence[float]", unit: str = "") -> None:
+        self.unit = unit
+        self.runs = len(values)
+        self.min, self.max = min(values), max(values)
+        # The one value itself, since a float cannot hold every 64-bit count.
+        self.mean = self.min if self.min == self.max else math.fsum(values) / self.runs
+        squares = math.fsum((value - self.mean) ** 2 for value in values)
+        self.stdev = math.sqrt(squares / (self.runs - 1)) if self.runs > 1 else None
+
+
+class Row:
+    """One configuration. `findings` are about its runs together."""
+
+    def __init__(self, labels: "dict[str, str]", runs: "list[Measurement]") -> None:
+        self.labels = labels
+        self.all_runs = runs
+        self.runs = [run for run in runs if not run.status and not _is_partial(run)]
+        self.findings: "list[Finding]" = []
+        self.trusted = True
+        self.command = next((run.command for run in runs if run.command), "")
+        self.ranks = next((run.ranks for run in runs if run.ranks), None)
+        self.scope = "; ".join(dict.fromkeys(run.scope for run in self.runs if run.scope))
+        self.hardware = _hardware(runs)
+        self.counters = _counters(self.runs)
+        self.figures = self._figures()
+
+    @property
+    def name(self) -> str:
+        labels = ",".join(f"{key}={value}" for key, value in self.labels.items())
+        return labels or self.command or self.all_runs[0].path
+
+    def _figures(self) -> "dict[str, Spread]":
+        values: "dict[str, list[float]]" = {}
+        timed = [run for run in self.runs if run.kind not in _WITH_NO_WORK] or self.runs
+        for run in self.runs:
+            own = derived.of_run(run)
+            if run.seconds is not None and run in timed:
+                own = {
+                    "baseline_seconds" if run.set_name == BASELINE else "seconds": run.seconds,
+                    **own,
+                }
+            for name, value in own.items():
+                values.setdefault(name, []).append(value)
+        # Where no run has both events of a ratio, it comes from the means.
+        for name, value in derived.ratios(self._means()).items():
+            values.setdefault(name, [value])
+        return {name: Spread(each) for name, each in values.items()}
+
+    def _means(self) -> "dict[str, Count]":
+        like = {_key(name): count for run in self.runs for name, count in run.counters.items()}
+        return {
+            name: Count(spread.mean, running=like[name].running, modes=like[name].modes)
+            for name, spread in self.counters.items()
+            if spread and name in like
+        }
+
+    def to_json(self) -> "dict[str, Any]":
+        return {
+            "labels": self.labels,
+            "command": self.command,
+            "trusted": self.trusted,
+            "runs": len(self.runs),
+            "ranks": self.ranks,
+            "scope": self.scope,
+            "figures": {name: vars(spread) for name, spread in self.figures.items()},
+            "counters": {name: spread and vars(spread) for name, spread in self.counters.items()},
+            "hardware": self.hardware,
+            "paths": list(dict.fromkeys(run.path for run in self.all_runs)),
+            "checks": [each.to_json() for each in self.findings],
+        }
+
+
+def merge(runs: "Iterable[Measurement]") -> "list[Row]":
+    """Runs with the same labels are one configuration; with none, those of one tool and command."""
+    groups: "dict[tuple[Any, ...], list[Measurement]]" = {}
+    for run in runs:
+        key = (*sorted(run.labels.items()),) or (run.tool, run.ranks, _command_key(run))
+        groups.setdefault(key, []).append(run)
+    rows = [Row(group[0].labels, group) for group in groups.values()]
+    return sorted(
+        rows, key=lambda row: (_naturally(row.name if row.labels else ""), row.ranks or 0)
+    )
+
+
+def _command_key(run: "Measurement") -> str:
+    """A driver may give each of its runs other arguments; it chose the folder that they share."""
+    return run.path.rsplit("/", 2)[0] if run.kind == "run" else run.command
+
+
+def _naturally(text: str) -> "list[tuple[str, float]]":
+    pieces = re.findall(r"(\D*)(\d{1,18}(?:\.\d+)?)?", text)
+    return [(word, float(number or 0)) for word, number in pieces]
+
+
+def _is_partial(run: "Measurement") -> bool:
+    return any(each.cause == causes.RANKS_MISSING.id for each in run.noticed)
+
+
+def _key(name: str) -> str:
+    """On x86, one perfex event is the same on whichever counter it sits."""
+    return re.sub(r"^(0x00[45][0-9A-F]{5})@\d+$", r"\1", name)
+
+
+def _hardware(runs: "Sequence[Measurement]") -> "dict[str, Any]":
+    seen: "dict[str, list[Any]]" = {}
+    for run in runs:
+        for name, value in run.hardware.items():
+            if value is not None and value not in seen.setdefault(name, []):
+                seen[name].append(value)
+    return {
+        name: values[0] if len(values) == 1 else "; ".join(map(str, values))
+        for name, values in seen.items()
+    }
+
+
+def _counters(runs: "Sequence[Measurement]") -> "dict[str, Spread | None]":
+    values: "dict[str, list[float]]" = {}
+    units = {}
+    for run in runs:
+        # A snapshot of numastat says nothing about a run; the difference of two does.
+        own = {} if run.kind == "numastat" else {**run.counters, **run.meters}
+        for name, count in [*own.items(), *((n, Count(v)) for n, v in run.numa.items())]:
+            units[_key(name)] = count.unit
+            values.setdefault(_key(name), []).extend([] if count.value is None else [count.value])
+    return {name: Spread(each, units[name]) if each else None for name, each in values.items()}
+
+
+def judge(row: Row, anchors: "Sequence[str]", tolerance: float) -> "list[Finding]":
+    runs = [run for run in row.runs if run.counters and run.kind not in _WITH_NO_WORK]
+    named = [*anchors, *(name for run in runs for name in run.anchors)]
+    found = list(_anchors(runs, named, tolerance))
+    ipc = row.figures.get("ipc")
+    if ipc and ipc.mean and not any("ipc" in derived.ratios(run.counters) for run in runs):
+        found.append(finding(causes.IPC, flags.judge_ipc(ipc.mean)))
+    return found
+
+
+def is_sound(findings: "Iterable[Finding]") -> bool:
+    return all(each.status != FAIL for each in findings)
+
+
+def _anchors(
+    runs: "Sequence[Measurement]", named: "Sequence[str]", tolerance: float
+) -> "Iterator[Finding]":
+    seen: "dict[str, list[tuple[float, Measurement]]]" = {}
+    for run in runs:
+        for family, members in roles.families(run.counters).items():
+            value = roles.total(members)
+            is_energy = any(count.unit in (JOULES, WATTS) for count in members.values())
+            if value is not None and not is_energy:
+                seen.setdefault(_key(family), []).append((value, run))
+    shared = {name: values for name, values in seen.items() if len(values) > 1}
+    chosen = [name for name in shared if name in named or name.rpartition(":")[0] in named]
+    chosen = chosen or [name for name in shared if roles.Name(name).role == "instructions"]
+    if not chosen:
+        tolerance *= _ROOM_FOR_NOISY_ANCHORS
+        chosen = [name for name in shared if _is_common_to_sets(name, shared[name])]
+    for name in chosen:
+        (least, low), (most, high) = (
+            pick(shared[name], key=lambda pair: pair[0]) for pick in (min, max)
+        )
+        is_brief = all(_is_brief(run) for _, run in shared[name])
+        if most < _FEWEST_TO_COMPARE or (is_brief and name not in named):
+            continue
+        differs = (most - least) / most
+        summary = f"differs by {differs:.1%} between {len(shared[name])} runs"
+        if differs <= tolerance:
+            yield finding(causes.ANCHOR, passed(summary), name)
+        else:
+            summary += f": {least:,.0f} in {low.path}, {most:,.0f} in {high.path}"
+            yield finding(causes.ANCHOR, failed(causes.ANCHOR_DIFFERS, summary), name)
+
+
+def _is_common_to_sets(name: str, values: "Sequence[tuple[float, Measurement]]") -> bool:
+    sets = {frozenset(run.counters) for _, run in values}
+    return len(sets) > 1 and roles.Name(name).role not in _NO_ANCHORS
+
+
+def _is_brief(run: "Measurement") -> bool:
+    return run.cpu_seconds is not None and run.cpu_seconds < flags.SHORTEST_CPU_SECONDS

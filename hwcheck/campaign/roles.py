@@ -1,0 +1,129 @@
+"""What an event means, whichever tool spelt it."""
+
+import re
+
+from hwcheck import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from hwcheck.campaign.measurement import Count
+
+_SPELLINGS = {
+    "cycles": "cycles cpu-cycles cpu_cycles papi_tot_cyc unhalted_core_cycles cycles_not_in_halt "
+    "cpu_clk_unhalted cpu_clk_unhalted.thread cpu_clk_unhalted.thread_p cpu_clk_thread_unhalted "
+    "cpu_clk_thread_unhalted.thread_p ls_not_halted_cyc processor_cycles perf_count_hw_cpu_cycles",
+    "instructions": "instructions inst_retired inst_retired.any inst_retired.any_p papi_tot_ins "
+    "instruction_retired instructions_retired retired_instructions ex_ret_instr "
+    "instructions_completed perf_count_hw_instructions",
+    "ref-cycles": "ref-cycles papi_ref_cyc unhalted_reference_cycles tsc",
+    "branches": "branches branch-instructions papi_br_ins br_retired retired_branches "
+    "br_inst_retired.all_branches retired_branch_instructions",
+    "branch-misses": "branch-misses papi_br_msp br_mis_pred retired_branches_mispredicted "
+    "br_misp_retired.all_branches",
+    "cache-references": "cache-references",
+    "cache-misses": "cache-misses",
+    "l1d-loads": "l1-dcache-loads",
+    "l1d-load-misses": "l1-dcache-load-misses",
+    "l1d-accesses": "papi_l1_dca l1d_cache data_cache_accesses",
+    "l1d-misses": "papi_l1_dcm l1d_cache_refill data_cache_misses",
+    "l2d-accesses": "papi_l2_dca l2d_cache",
+    "l2d-hits": "papi_l2_dch",
+    "l2d-misses": "papi_l2_dcm l2d_cache_refill",
+    "llc-loads": "llc-loads",
+    "llc-load-misses": "llc-load-misses",
+    "l3-accesses": "papi_l3_tca unc_l3_cache_requests l3_accesses",
+    "l3-misses": "papi_l3_tcm unc_l3_cache_misses l3_misses",
+    "dtlb-loads": "dtlb-loads",
+    "dtlb-load-misses": "dtlb-load-misses",
+    "loads": "papi_ld_ins mem_uops_retired.all_loads mem_inst_retired.all_loads",
+    "flops": "papi_fp_ops",
+    "cpu-time": "task-clock cpu-clock",
+    "duration": "duration_time",
+    "scheduling": "context-switches cs cpu-migrations migrations",
+}
+_ROLES = {word: role for role, words in _SPELLINGS.items() for word in words.split()}
+NEVER_ZERO = {"cycles", "instructions", "ref-cycles", "branches", "cpu-time"}
+NEVER_ZERO |= {"loads", "l1d-loads", "l1d-accesses"}
+
+# The low 16 bits of an enabled event selector of the P6, K7 and their heirs.
+_SELECTORS = {0xC0: "instructions", 0x76: "cycles", 0x79: "cycles", 0x3C: "cycles"}
+_SELECTOR = re.compile(r"0x00(4[123])([0-9a-f]{4})(?:@\w+)?")
+_CORE_KIND = re.compile(r"((?:cpu|armv\d|apple)_\w+)/(.+)/(\w*)")
+_PMU_EVENT = re.compile(r"(?:cpu|software)/(.+)/:?(\w*)")
+_MODIFIERS = re.compile(r"(.+):([ukhGHpPDIeSW]+)")
+_ENERGY_DOMAINS = (
+    ("dram", r"energy.ram|dram.energy|energy.dram|energy.memory|^dram"),
+    ("core", r"energy.cores?|pp0.energy|^core"),
+    ("uncore", r"energy.gpu|pp1.energy|^uncore"),
+    ("psys", r"psys"),
+    ("package", r"energy.pkg|package.energy|^package"),
+    ("node", r"energy.node|^node"),
+)
+
+
+class Name:
+    """An event's name, taken apart. On a hybrid CPU, `family` leaves out the kind of core."""
+
+    def __init__(self, text: str) -> None:
+        word, self.modifiers, self.core_kind = re.sub(r"#\d+$", "", text), "", ""
+        hybrid, plain = _CORE_KIND.fullmatch(word), _PMU_EVENT.fullmatch(word)
+        if hybrid:
+            self.core_kind, word, self.modifiers = hybrid.groups()
+        elif plain:
+            word, self.modifiers = plain.groups()
+        modified = _MODIFIERS.fullmatch(word)
+        if modified:
+            word, self.modifiers = modified.group(1), self.modifiers + modified.group(2)
+        self.family = f"{word}:{self.modifiers}".rstrip(":") if hybrid else text
+        word = re.sub(r"^k[78]c?_|^p[56m]_|^ppc\d*e?_", "", word.lower().rpartition("::")[2])
+        self.role = _ROLES.get(word.replace(":", "."))
+        selector = _SELECTOR.fullmatch(word)
+        if selector:
+            self.role = _SELECTORS.get(int(selector.group(2), 16))
+            self.modifiers = {"41": "u", "42": "k", "43": ""}[selector.group(1)]
+        if re.search("[GI]", self.modifiers):  # Guests only, or with idle time left out.
+            self.role = None
+
+    @property
+    def modes(self) -> str:
+        modes = "".join(mode for mode in "uk" if mode in self.modifiers)
+        return modes if len(modes) == 1 else ""
+
+
+def energy_domain(name: str) -> str:
+    lower = name.lower()
+    return next((domain for domain, words in _ENERGY_DOMAINS if re.search(words, lower)), "other")
+
+
+def families(counters: "dict[str, Count]") -> "dict[str, dict[str, Count]]":
+    """Each event by itself, except that a hybrid CPU's counts of one event go together."""
+    found: "dict[str, dict[str, Count]]" = {}
+    for name, count in counters.items():
+        found.setdefault(Name(name).family, {})[name] = count
+    return found
+
+
+def running(members: "dict[str, Count]") -> float:
+    """A process is on one kind of core at a time, so the kinds' shares add up."""
+    shares = [count.running for count in members.values() if count.value is not None]
+    # System-wide, every kind counts all the time.
+    return min(shares) if sum(shares) > 1.02 else sum(shares)
+
+
+def total(members: "dict[str, Count]") -> "float | None":
+    """perf scales each kind of core up to the whole time, so a plain sum would count twice."""
+    counted = [(c.value, c.running) for c in members.values() if c.value is not None]
+    shares = sum(share for _, share in counted)
+    if len(counted) > 1 and 0 < shares <= 1.02:
+        return sum(value * share for value, share in counted) / shares
+    return sum(value for value, _ in counted) if counted else None
+
+
+def by_role(counters: "dict[str, Count]") -> "dict[tuple[str, str], float]":
+    """The value for each role and modes. The first event that has them gives it."""
+    found: "dict[tuple[str, str], float]" = {}
+    for members in families(counters).values():
+        text, first = next(iter(members.items()))
+        name, value = Name(text), total(members)
+        if name.role and value is not None:
+            found.setdefault((name.role, first.modes or name.modes), value)
+    return found

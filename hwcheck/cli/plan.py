@@ -1,0 +1,183 @@
+"""`hwcheck plan`."""
+
+import re
+
+from hwcheck import TYPE_CHECKING, spec, textfile
+from hwcheck.campaign import exports, plan, plan_here, planner
+from hwcheck.checks import areas
+from hwcheck.checks.runner import DEFAULT_TIMEOUT
+from hwcheck.cli import console, route
+from hwcheck.cli.options import Command, Option, one_of, seconds
+from hwcheck.errors import InputError
+from hwcheck.formats.page import Page
+from hwcheck.model import UNKNOWN
+from hwcheck.text import listed
+
+if TYPE_CHECKING:
+    from typing import Any
+
+    from hwcheck.remote import Route
+
+_LARGEST_FILE = 1024 * 1024
+_COULD_NOT_TELL = 3
+
+COMMAND = Command(
+    "hwcheck plan [OPTION...] EVENT...",
+    "Splits perf, PAPI or perfctr events into the fewest sets that count on the node, by trying "
+    "them. Exits 0 if every event has a place, 1 if some cannot be counted, 2 on bad input, and 3 "
+    "if it could not tell.",
+    [
+        Option("--anchor", "an event to put in every set; repeatable", "EVENT", repeat=True),
+        Option(
+            "--format",
+            ", ".join(exports.FORMATS),
+            "FORMAT",
+            one_of(exports.FORMATS, "format"),
+            "spec",
+        ),
+        Option(
+            "--source",
+            "whose events they are, if their spelling does not tell: perf, papi or perfctr",
+            "SOURCE",
+            one_of(plan_here.SOURCES, "source"),
+        ),
+        Option(
+            "--effort",
+            "how long to search for fewer sets; 1 by default",
+            "SECONDS",
+            seconds,
+            planner.SECONDS,
+        ),
+        Option("--spec", "plan in its [job], with its PAPI library", "FILE"),
+        Option("--perfctr-output", "plan for the node where --perfctr-script printed this", "FILE"),
+        Option("--event-list", "more perfctr events, in the form of `perfex -L`", "FILE"),
+        *(option for option in route.OPTIONS if option.name != "parallel"),
+        Option(
+            "--timeout",
+            f"besides the effort; {DEFAULT_TIMEOUT} by default",
+            "SECONDS",
+            seconds,
+            DEFAULT_TIMEOUT,
+        ),
+        Option("--python", "the node's interpreter", "PATH"),
+    ],
+    most_operands=float("inf"),
+)
+
+
+def main(words: "list[str]") -> int:
+    options, operands = COMMAND.parse(words)
+    request = _request(options, operands)
+    # Each PMU or component may have a search of its own.
+    limit = options["timeout"] + 4 * options["effort"]
+    way = route.chosen({**options, "parallel": None, "timeout": limit + 5})
+    if options["perfctr_output"]:
+        if way:
+            raise InputError("--perfctr-output cannot be combined with --node or --via")
+        made = _from_output(options["perfctr_output"], request)
+    else:
+        path = spec.locate(options["spec"])
+        content = spec.load(path, areas).content if path else {}
+        arguments = {"request": request, "spec": content, "seconds": limit}
+        made = _elsewhere(way, arguments) if way else plan_here.plan_here(**arguments)
+    if "lost" in made:
+        console.complain(made["lost"])
+        return _COULD_NOT_TELL
+    console.write(exports.render(made, options["format"]))
+    _explain(made)
+    statuses = {reason["status"] for reason in made["reasons"].values()}
+    if made.get("login_node") or statuses == {UNKNOWN}:
+        return _COULD_NOT_TELL
+    return 1 if statuses else 0
+
+
+def _request(options: "dict[str, Any]", operands: "list[str]") -> "dict[str, Any]":
+    events, anchors = map(plan_here.split_names, (operands, options["anchor"]))
+    if not events:
+        raise InputError(f"name the events; usage: {COMMAND.usage}")
+    names = plan_here.split_names([*events, *anchors])
+    needed = exports.FORMATS[options["format"]]
+    implied = "perfctr" if options["perfctr_output"] or options["event_list"] else None
+    spelt = plan_here.source_for(names)
+    source = options["source"] or implied or (needed if spelt == "perf" else None) or spelt
+    if (needed or source) != source or (implied or source) != source:
+        raise InputError(f"these are {source} events, and the options are for {needed or implied}")
+    plan_here.validate(source, names)
+    listing = _text(options["event_list"], "the event list") if options["event_list"] else ""
+    return {
+        "source": source,
+        "events": events,
+        "anchors": anchors,
+        "effort": options["effort"],
+        "event_list": listing,
+    }
+
+
+def _text(path: str, what: str) -> str:
+    return textfile.decode(textfile.read_limited(path, _LARGEST_FILE, what))
+
+
+def _from_output(path: str, request: "dict[str, Any]") -> "dict[str, Any]":
+    from hwcheck.campaign.perfctr import PerfctrSource
+    from hwcheck.checks.perfctr import transcript
+
+    try:
+        sections = transcript.parse(_text(path, "perfctr's output"))
+    except ValueError as error:
+        raise InputError(f"{path}: {error}") from None
+    source = PerfctrSource(sections, request["event_list"])
+    made = plan.make(source, request["events"], request["anchors"], request["effort"])
+    return {**made, "node": sections["name"].text if "name" in sections else path}
+
+
+def _elsewhere(way: "Route", arguments: "dict[str, Any]") -> "dict[str, Any]":
+    from hwcheck import remote
+
+    watcher = route.watcher()
+    try:
+        answer = remote.ask_one(way, "hwcheck.campaign.plan_here:plan_here", arguments, watcher)
+    finally:
+        watcher.close()
+    if answer.refused:
+        raise InputError(f"{answer.node}: {answer.refused}")
+    if answer.failure:
+        cause = answer.failure.cause and answer.failure.cause.id
+        return {"lost": f"{answer.node}: {answer.failure.summary} ({cause})"}
+    if isinstance(answer.value, dict) and "lost" in answer.value:
+        return {"lost": f"{answer.node}: {answer.value['lost']}"}
+    if not _answers(answer.value, arguments["request"]):
+        return {"lost": f"{answer.node} answered with something other than a plan"}
+    return {**answer.value, "node": answer.node}
+
+
+def _answers(made: "Any", request: "dict[str, Any]") -> bool:
+    """A node's words end up in a script, so they must be the names that it was given."""
+    try:
+        sets = made["sets"]
+        named = {event for events in sets.values() for event in events} | set(made["unavailable"])
+        numbers = [each for own in made.get("specifiers", {}).values() for each in own]
+        return (
+            list(sets) == [plan.set_name(number) for number in range(len(sets))]
+            and named == {*request["events"], *request["anchors"]}
+            and made["source"] == request["source"]
+            and all(re.fullmatch(r"[0-9A-Fa-fxX/@]+", each) for each in numbers)
+            and made.get("perfex_options", []) in ([], ["--mmcr0=0x40000000"])
+        )
+    except (KeyError, TypeError, AttributeError):
+        return False
+
+
+def _explain(made: "dict[str, Any]") -> None:
+    """On standard error, so that it is seen when the plan goes to a file."""
+    alike: "dict[tuple[str, str], list[str]]" = {}
+    for name, cause in made["unavailable"].items():
+        alike.setdefault((cause, made["reasons"][name]["summary"]), []).append(name)
+    for (cause, summary), names in alike.items():
+        console.complain(f"cannot count {listed(names, 20)} ({cause}): {summary}")
+        page = Page(console.style())
+        page.add_fix(made["reasons"][names[0]]["fix"], 2)
+        console.tell(str(page))
+    if made.get("login_node"):
+        console.complain(
+            f"Slurm does not list {made['node']} as a compute node (login-node); add --via slurm"
+        )

@@ -1,0 +1,133 @@
+"""Shows and saves an audit. `audit` and `run` share it."""
+
+import json
+import os
+
+from hwcheck import TYPE_CHECKING, optional
+from hwcheck.cli import console
+from hwcheck.cli.options import Option
+from hwcheck.formats import Style
+from hwcheck.formats.page import BOLD, GREEN, RED, YELLOW, Page
+from hwcheck.model import FAIL
+from hwcheck.text import counted, shorten
+
+if TYPE_CHECKING:
+    from hwcheck.campaign.audit import Audit
+    from hwcheck.campaign.merge import Row, Spread
+    from hwcheck.model import Finding
+
+FORMATS = {".txt": "text", ".json": "json", ".csv": "csv", ".html": "html"}
+HTML_MODULE = "hwcheck.controller.campaign_page"
+_MOST_FINDINGS, _MOST_COUNTERS = 8, 40
+
+
+def _output_file(path: str) -> "tuple[str, str]":
+    extension = os.path.splitext(path)[1].lower()
+    if extension not in FORMATS:
+        raise ValueError(f"{path} must end in one of {', '.join(FORMATS)}, which names its format")
+    return path, FORMATS[extension]
+
+
+def _percent(word: str) -> float:
+    try:
+        number = float(word.rstrip("%").replace(",", "."))
+    except ValueError:
+        number = -1
+    if not 0 <= number <= 100:
+        raise ValueError(f"'{shorten(word, 60)}' is not a percentage from 0 to 100")
+    return number / 100
+
+
+OUTPUT = Option(
+    "--output",
+    "also write the result there: .csv, .json, .html or .txt; repeatable",
+    "FILE",
+    _output_file,
+    repeat=True,
+    short="-o",
+)
+LABEL = Option("--label", "names the configuration; repeatable", "NAME=VALUE", repeat=True)
+TOLERANCE = Option(
+    "--tolerance", "by how much anchors may differ; 5 by default", "PERCENT", _percent, 0.05
+)
+
+
+def check_outputs(outputs: "list[tuple[str, str]]") -> None:
+    for path, name in outputs:
+        console.check_writable(path)
+        if name == "html":
+            optional.need(HTML_MODULE, "HTML", "Jinja2")
+
+
+def save(audit: "Audit", outputs: "list[tuple[str, str]]") -> None:
+    for path, name in outputs:
+        console.save(path, render(audit, name, Style(verbose=True)).encode("utf-8", "replace"))
+
+
+def render(audit: "Audit", name: str, style: Style) -> str:
+    if name == "json":
+        return json.dumps(audit.to_json(), indent=1) + "\n"
+    if name == "csv":
+        from hwcheck.campaign import table
+
+        return table.render(audit)
+    if name == "html":
+        return str(optional.need(HTML_MODULE, "HTML", "Jinja2").render(audit))
+    page = Page(style)
+    size = f" {counted(len(audit.runs), 'run')} in {counted(len(audit.rows), 'configuration')}"
+    verdict = "NO FAULT FOUND" if audit.trusted else "NOT TO BE TRUSTED"
+    page.add(verdict, size, colour=GREEN if audit.trusted else RED)
+    add_causes(page, audit)
+    for row in audit.rows:
+        _add_row(page, row)
+    page.gap()
+    for where, each in audit.findings():
+        if not each.cause and (style.verbose or not where):
+            page.add(each.status, f"{each.label}: {each.summary}  {where}", colour=GREEN)
+    return str(page).rstrip() + "\n"
+
+
+def add_causes(page: Page, audit: "Audit") -> None:
+    from hwcheck.checks.outcome import CAUSES
+
+    by_cause: "dict[str, list[tuple[str, Finding]]]" = {}
+    for where, each in sorted(audit.findings(), key=lambda pair: pair[1].status != FAIL):
+        if each.cause:
+            by_cause.setdefault(each.cause, []).append((where, each))
+    for cause, found in by_cause.items():
+        first = found[0][1]
+        page.gap()
+        colour = RED if first.status == FAIL else YELLOW
+        page.add(f"{first.status.upper()} {cause}:", CAUSES[cause].title, colour=colour)
+        shown = found if page.style.verbose else found[:_MOST_FINDINGS]
+        for where, each in shown:
+            page.add("-", ": ".join(filter(None, (where, each.subject, each.summary))), 2)
+        if len(shown) < len(found):
+            page.add("-", f"and {len(found) - len(shown)} more", 2)
+        if first.fix:
+            page.add_fix(first.fix, 2)
+
+
+def _add_row(page: Page, row: "Row") -> None:
+    page.gap()
+    about = "; ".join(filter(None, (counted(len(row.runs), "run"), row.scope)))
+    page.add(shorten(row.name, 80), f"({about})", colour=BOLD)
+    counters = list(row.counters.items())
+    shown = counters if page.style.verbose else counters[:_MOST_COUNTERS]
+    for name, spread in [*shown, *row.figures.items()]:
+        page.add(_amount(spread).rjust(22), f" {name}{_remark(spread)}", 2)
+    if len(shown) < len(counters):
+        page.add("", f"and {len(counters) - len(shown)} more counters", 2)
+
+
+def _amount(spread: "Spread | None") -> str:
+    if spread is None:
+        return "no value"
+    return f"{spread.mean:,.0f}" if abs(spread.mean) >= 1000 else f"{spread.mean:.4g}"
+
+
+def _remark(spread: "Spread | None") -> str:
+    unit = f" ({spread.unit})" if spread and spread.unit else ""
+    if spread and spread.stdev is not None and spread.mean:
+        return f"{unit}  +- {abs(spread.stdev / spread.mean):.1%} over {spread.runs} runs"
+    return unit

@@ -1,0 +1,248 @@
+"""`hwcheck run`."""
+
+import os
+import stat
+
+from hwcheck import TYPE_CHECKING, optional, spec
+from hwcheck.campaign import folder, labels, launchers, methods, records
+from hwcheck.campaign.audit import Audit, Expectations
+from hwcheck.campaign.choice import Choice
+from hwcheck.campaign.rotation import Rotation, Step
+from hwcheck.checks import areas
+from hwcheck.cli import console, results
+from hwcheck.cli.options import Command, HelpWanted, Option, one_of
+from hwcheck.errors import InputError
+from hwcheck.formats import Style
+from hwcheck.formats.page import Page
+from hwcheck.node import LiveNode, facts, programs
+from hwcheck.node.isolation import describe_exception
+from hwcheck.node.measured import Launch
+from hwcheck.text import counted, listed, shorten
+
+if TYPE_CHECKING:
+    from typing import Any
+
+    from hwcheck.node import Node
+
+REFUSED, CANNOT_EXECUTE, NOT_FOUND = 125, 126, 127
+_MOST = 10_000
+# A run proves the sets that it uses; the rest of these areas is not its concern.
+_CHECKED_BY_THE_METHOD = ("job", "counters", "papi", "perfctr", "craypat")
+
+
+def _number(word: str) -> int:
+    if not (len(word) < 9 and word.isdecimal() and 1 <= int(word) <= _MOST):
+        raise ValueError(f"'{shorten(word, 60)}' is not a number from 1 to {_MOST}")
+    return int(word)
+
+
+COMMAND = Command(
+    "hwcheck run [OPTION...] -- COMMAND...",
+    "Checks the node, runs the command once for each set of events, and merges and audits the "
+    "results. Started again, it goes on where it stopped. It passes on the command's status, and "
+    "exits 125 if it refuses, fails or cannot trust the result.",
+    [
+        Option(
+            "--events",
+            "events to split into sets; else the spec's",
+            "EVENT,...",
+            repeat=True,
+            short="-e",
+        ),
+        Option("--anchor", "an event to put in every set; repeatable", "EVENT", repeat=True),
+        Option("--spec", "the sets, and what else the node must pass", "FILE"),
+        Option("--set", "run just this set, once: as a prefix, or under srun or mpirun", "NAME"),
+        Option(
+            "--with",
+            "who counts: perf, papi or craypat",
+            "WAY",
+            one_of(("perf", "papi", "craypat"), "way"),
+        ),
+        results.LABEL,
+        Option("--repeat", "runs of each set; 1 by default", "N", _number, 1),
+        Option("--copies", "copies of the command that run at once", "N", _number, 1),
+        Option("--baseline", "further runs that count nothing, for the time", "N", _number, 0),
+        Option(
+            "--results",
+            "the campaign's folder; hwcheck-results by default",
+            "DIR",
+            default="hwcheck-results",
+        ),
+        results.OUTPUT,
+        results.TOLERANCE,
+        Option("--quiet", "keep the command's output without showing it", short="-q"),
+        Option("--no-check", "do not check the node first"),
+        Option("--allow-launcher", "count the command even if it seems to be a launcher"),
+    ],
+    most_operands=float("inf"),
+)
+
+
+def main(words: "list[str]") -> int:
+    """Our own failures are all 125, so that no other status can be taken for the command's."""
+    try:
+        return _run(*COMMAND.parse(words))
+    except HelpWanted:
+        raise
+    except InputError as error:
+        console.complain(str(error))
+    except OSError as error:
+        console.complain(": ".join(map(str, filter(None, (error.filename, error.strerror)))))
+    except Exception as error:
+        console.complain(f"internal error, please report it: {describe_exception(error)}")
+    return REFUSED
+
+
+def _run(options: "dict[str, Any]", argv: "list[str]") -> int:
+    node = LiveNode()
+    _refuse_misuse(node, options, argv)
+    if not node.which(argv[0]):
+        exists = any(map(node.exists, programs.candidates(argv[0], node.env)))
+        console.complain(f"{argv[0]}: {'cannot be executed' if exists else 'not found'}")
+        return CANNOT_EXECUTE if exists else NOT_FOUND
+    path = spec.locate(options["spec"])
+    tables = spec.load(path, areas).for_node(node.name, facts.cpu_model(node)) if path else {}
+    named, choice = labels.parse(options["label"]), Choice(options, tables)
+    configuration = folder.Configuration(options["results"], named)
+    library = tables.get("papi", {}).get("library")
+    method: methods.Method
+    if choice.source == "craypat":
+        method = methods.Craypat(node)
+    else:
+        method = (methods.Papi if choice.source == "papi" else methods.Perf)(node, library)
+    try:
+        sets = choice.sets or choice.earlier_sets(configuration.records())
+        if not sets and not isinstance(method, methods.Craypat):
+            sets = method.plan(choice.events, choice.anchors)
+        elif not options["no_check"]:
+            for label, events in sets.items():
+                method.check(label, events)
+        if not (options["no_check"] or options["set"]):
+            _check_the_rest(tables)
+        launch = Launch(
+            argv, node.env, options["copies"], _stdin(options, sets), not options["quiet"]
+        )
+        rotation = Rotation(node, configuration, named, launch, method, sets, choice.anchors)
+        configuration.create()
+        return (_as_prefix if options["set"] else _rotate)(rotation, options)
+    finally:
+        method.close()
+
+
+def _refuse_misuse(node: "Node", options: "dict[str, Any]", argv: "list[str]") -> None:
+    if not argv:
+        raise InputError(f"give the command to measure; usage: {COMMAND.usage}")
+    if options["set"] and (options["repeat"] > 1 or options["baseline"] or options["output"]):
+        raise InputError(
+            "--set runs once and merges nothing: drop --repeat, --baseline and --output"
+        )
+    results.check_outputs(options["output"])
+    is_craypat = options["with"] == "craypat"
+    # The shell of `srun --pty` has a rank too.
+    if (
+        launchers.rank_in(node.env)[1] > 1
+        and not os.isatty(0)
+        and (is_craypat or not options["set"])
+    ):
+        advice = "put hwcheck before the launcher" if is_craypat else "give --set"
+        raise InputError(f"every rank would run a rotation of its own; {advice}")
+    if is_craypat and options["copies"] > 1:
+        raise InputError("--copies cannot be combined with CrayPat; use the launcher's ranks")
+    launcher = (
+        None if is_craypat or options["allow_launcher"] else launchers.launcher_in(node, argv)
+    )
+    if launcher:
+        raise InputError(
+            f"this would count {launcher} and not the work that it starts. Put hwcheck after it: "
+            f"{launcher} ... hwcheck run --set A -- PROGRAM. "
+            "Or use --with craypat, or --allow-launcher"
+        )
+
+
+def _check_the_rest(tables: "dict[str, Any]") -> None:
+    """In our own environment, not [job]'s: that is where the command will run."""
+    others = [area for area in areas.NAMES if area in tables and area not in _CHECKED_BY_THE_METHOD]
+    if not others:
+        return
+    from hwcheck import formats
+    from hwcheck.checks.runner import Request, check_node
+    from hwcheck.model import READY, Report
+
+    content = {name: tables[name] for name in (*others, "waive") if name in tables}
+    if "ranks" in tables.get("job", {}):
+        content["job"] = {"ranks": tables["job"]["ranks"]}
+    report = Report([check_node(Request(spec.Spec(content), others))])
+    if report.verdict != READY:
+        console.tell(formats.render(report, "text"))
+        raise InputError(
+            "the node does not pass the spec, so nothing was run; --no-check runs anyway"
+        )
+
+
+def _stdin(options: "dict[str, Any]", sets: "dict[str, list[str]]") -> "str | None":
+    """Every run must get the same input, and a pipe can be read only once."""
+    if options["copies"] * (options["repeat"] * len(sets) + options["baseline"]) == 1:
+        return None
+    mode = os.fstat(0).st_mode
+    if stat.S_ISFIFO(mode):
+        console.complain("the runs get no standard input; to give each the same, use < FILE")
+    return "/proc/self/fd/0" if stat.S_ISREG(mode) else os.devnull
+
+
+def _as_prefix(rotation: Rotation, options: "dict[str, Any]") -> int:
+    ((label, events),) = rotation.sets.items()
+    record = rotation.perform(Step(label, events, 0))
+    if record["status"]:
+        return int(record["status"])
+    # By itself: the other ranks may still be running.
+    alone = records.Record(record, rank=0, ranks=1)
+    alone.folder = record.folder
+    audit = Audit(records.measurements([alone]))
+    if not audit.trusted:
+        page = Page(Style())
+        results.add_causes(page, audit)
+        console.tell(str(page))
+    return 0 if audit.trusted else REFUSED
+
+
+def _rotate(rotation: Rotation, options: "dict[str, Any]") -> int:
+    rotation.configuration.lock()
+    steps, finished = rotation.steps(options["repeat"], options["baseline"]), rotation.finished()
+    left = [step for step in steps if (step.label, step.repeat) not in finished]
+    if len(left) < len(steps):
+        done = len(steps) - len(left)
+        console.complain(
+            f"{done} of {counted(len(steps), 'run')} are already in {rotation.configuration.path}"
+        )
+    spent, status = 0.0, 0
+    for number, step in enumerate(left):
+        outlook = f"; about {_duration(spent / number * len(left[number:]))} left" if number else ""
+        what = f"set {step.label} ({listed(step.events, 4)})" if step.events else "baseline"
+        console.complain(
+            f"run {len(steps) - len(left) + number + 1} of {len(steps)}: {what}{outlook}"
+        )
+        record = rotation.perform(step)
+        spent, status = spent + record["seconds"], record["status"]
+        if status:
+            console.complain(f"the command exited with status {status}; see {record.folder}")
+            break
+    is_trusted = _merge(rotation, options, show=not status)
+    return status or (0 if is_trusted else REFUSED)
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
+
+
+def _merge(rotation: Rotation, options: "dict[str, Any]", show: bool) -> bool:
+    """Writes the whole campaign's result, and shows and judges this configuration's."""
+    campaign, stated = rotation.configuration.campaign, Expectations(tolerance=options["tolerance"])
+    own = Audit(records.measurements(rotation.configuration.records()), stated)
+    if show:
+        console.tell(results.render(own, "text", Style()))
+    whole = Audit(records.measurements(map(records.load, records.paths_in(campaign))), stated)
+    names = folder.MERGED if optional.load(results.HTML_MODULE) else folder.MERGED[:2]
+    outputs = [(os.path.join(campaign, name), name.partition(".")[2]) for name in names]
+    results.save(whole, outputs + options["output"])
+    console.complain(f"merged into {listed([path for path, _ in outputs])}")
+    return own.trusted

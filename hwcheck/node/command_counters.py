@@ -1,0 +1,113 @@
+"""Counts perf events in a command and all its children."""
+
+import os
+import struct
+
+from hwcheck import TYPE_CHECKING
+from hwcheck.node import perf_event
+from hwcheck.node.perf_event import DISABLED, EVERY_PROCESS, INHERIT, SOFTWARE, USER_ONLY, Event
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any
+
+    Counts = dict[str, dict[str, Any]]
+
+_ENABLE_ON_EXEC = 1 << 12
+
+
+class Counters:
+    """Counts nothing. Those that do are attached to processes that have not started to run."""
+
+    def attach(self, pids: "Sequence[int]") -> None:
+        """Raises OSError."""
+
+    def read(self, copy: int) -> "Counts":
+        """What the whole node shares is given for copy 0 alone."""
+        return {}
+
+    def close(self) -> None:
+        pass
+
+
+def count(
+    value: "float | None", running: float = 1, unit: str = "", modes: str = "", shared: bool = False
+) -> "dict[str, Any]":
+    return {"value": value, "running": running, "unit": unit, "modes": modes, "shared": shared}
+
+
+class Wanted:
+    """An event on one PMU. With `cpus` it is one that they share, and counts every process."""
+
+    def __init__(
+        self, name: str, pmu: str, event: Event, cpus: "Sequence[int]", scale: float, unit: str
+    ) -> None:
+        self.name = name
+        self.pmu = pmu
+        self.event = event
+        self.cpus = cpus
+        self.scale = scale
+        self.unit = unit
+
+    @property
+    def modes(self) -> str:
+        flags = self.event.flags
+        return (
+            "u"
+            if flags & perf_event.EXCLUDE_KERNEL
+            else "k"
+            if flags & perf_event.EXCLUDE_USER
+            else ""
+        )
+
+
+def in_every_allowed_mode(event: Event) -> Event:
+    """As perf does with a plain name: the kernel too, if this user may count it."""
+    both = Event(event.type, event.config, event.flags & ~USER_ONLY, event.config1, event.config2)
+    return event if perf_event.open_error(both) else both
+
+
+class PerfCounters(Counters):
+    def __init__(self, wanted: "Sequence[Wanted]") -> None:
+        self._wanted = wanted
+        self._open: "list[tuple[int, Wanted, int]]" = []
+
+    def attach(self, pids: "Sequence[int]") -> None:
+        for copy, pid in enumerate(pids):
+            leaders: "dict[str, int]" = {}
+            for each in (each for each in self._wanted if not each.cpus):
+                # One group for each PMU, so that its events cover the very same stretch of time.
+                leader = -1 if each.event.type == SOFTWARE else leaders.get(each.pmu, -1)
+                flags = INHERIT | (DISABLED | _ENABLE_ON_EXEC if leader < 0 else 0)
+                descriptor = perf_event.open_event(each.event.with_flags(flags), pid, leader=leader)
+                self._open.append((copy, each, descriptor))
+                leaders.setdefault(each.pmu, descriptor)
+        # Last, since they count from now on.
+        for each in self._wanted:
+            for cpu in each.cpus:
+                self._open.append((0, each, perf_event.open_event(each.event, EVERY_PROCESS, cpu)))
+
+    def read(self, copy: int) -> "Counts":
+        readings: "dict[str, list[tuple[Wanted, int, int, int]]]" = {}
+        for owner, each, descriptor in self._open:
+            if owner == copy:
+                value, enabled, running = struct.unpack(
+                    "=QQQ", os.read(descriptor, 24).ljust(24, b"\0")
+                )
+                readings.setdefault(each.name, []).append((each, value, enabled, running))
+        return {name: _total(own) for name, own in readings.items()}
+
+    def close(self) -> None:
+        while self._open:
+            os.close(self._open.pop()[2])
+
+
+def _total(readings: "Sequence[tuple[Wanted, int, int, int]]") -> "dict[str, Any]":
+    first = readings[0][0]
+    shares = [running / enabled if enabled else 0 for _, _, enabled, running in readings]
+    # A process is on one kind of core at a time, while shared PMUs all count at once.
+    share = min(shares) if first.cpus else min(sum(shares), 1)
+    value = sum(value * each.scale for each, value, _, _ in readings)
+    return count(
+        value if share else None, round(share, 6), first.unit, first.modes, bool(first.cpus)
+    )

@@ -1,0 +1,189 @@
+"""Each flag has a case that raises it, and a near one that does not."""
+
+import pytest
+
+from hwcheck.campaign.trends import Trend
+from hwcheck.errors import InputError
+from tests.campaign.samples import (
+    DRAM,
+    PKG,
+    audited,
+    counts,
+    pat_report,
+    pcplog,
+    perf,
+    raised,
+    sockets,
+)
+
+
+def energy(joules):
+    return perf((joules, "Joules power/energy-pkg/"))
+
+
+def hybrid(core, atom):
+    return f"9000,,cpu_core/cycles/,9,{core},,\n4000,,cpu_atom/cycles/,9,{atom},,\n"
+
+
+def per_socket(second):
+    return "".join(
+        f"S{n},1,{j},Joules,power/energy-pkg/,2000000000,100.00,,\n"
+        for n, j in enumerate(("90.00", second))
+    )
+
+
+def log(*hosts, **more):
+    return pcplog({name: watts for host in hosts for name, watts in host.items()}, **more)
+
+
+def raw(*joules):
+    return f'a:{PKG}["cpu0"]\n' + "".join(f"{each * 2**32}.000\n" for each in joules)
+
+
+A, B = sockets("a", PKG, 50, 60), sockets("b", PKG, 50, 60)
+A_DRAM = sockets("a", DRAM, 5, 6)
+COLUMN = f'a:{PKG}["cpu0"]'
+DROPPED = f"pmdumptext: Error: {DRAM}: Unknown metric name\n"
+CASES = [
+    ("not-counted", [perf(("<not counted>", "     cycles"))], [counts()]),
+    ("not-counted", [pat_report(cycles="--")], [pat_report()]),
+    ("not-counted", [pcplog({COLUMN: [None] * 3})], [log(A)]),
+    (
+        "not-counted",
+        ["<not counted>,,cpu_atom/cycles/,0,0.00,,\n"],
+        ["<not counted>,,cpu_atom/cycles/,0,0.00,,\n5,,cpu_core/cycles/,9,100.00,,\n"],
+    ),
+    (
+        "multiplexed",
+        [perf(("500", "     cycles  (49.90%)"))],
+        [perf(("500", "     cycles  ( +- 49.90% )"))],
+    ),
+    (
+        "multiplexed",
+        [perf(("500", "     instructions  # 1 x"), ("", "  # 2 y  (50.00%)"))],
+        [perf(("500", "     instructions  # 50.00% x"))],
+    ),
+    ("multiplexed", [hybrid("60.00", "10.00")], [hybrid("60.00", "40.00")]),
+    ("multiplexed", [hybrid("100.00", "70.00")], [hybrid("100.00", "100.00")]),
+    ("impossible-zero", [counts(instructions=0)], [counts(migrations=0, **{"cycles:k": 0})]),
+    ("impossible-zero", ["tsc 9\nevent 0x004100C0@0 0\n"], ["tsc 9\nevent 0x00410041@0 0\n"]),
+    ("impossible-zero", [energy("0.00")], [perf(("0.00", "Joules power/energy-gpu/"))]),
+    (
+        "anchor-differs",
+        [counts(), counts(instructions=7 * 10**9)],
+        [counts(), counts(instructions=61 * 10**8)],
+    ),
+    (
+        "anchor-differs",
+        [pat_report(), pat_report("6,400,000,000", extra="  PAPI_FP_OPS  5\n")],
+        [pat_report(), pat_report("4,600,000,000", extra="  PAPI_FP_OPS  5\n")],
+    ),
+    ("implausible-ipc", [counts(instructions=10**11)], [counts(instructions=2 * 10**10)]),
+    ("implausible-ipc", [counts(instructions=10**5)], [counts(instructions=10**8)]),
+    (
+        "implausible-ipc",
+        [counts(instructions=None), counts(None, 10**11)],
+        [counts(instructions=None), counts(None)],
+    ),
+    ("implausible-clock", [counts(cycles=10**11)], [counts(cycles=10**10)]),
+    ("implausible-power", [energy("90,000.00")], [energy("900.00")]),
+    ("implausible-power", [log(sockets("a", PKG, 50, 9000))], [log(A)]),
+    ("one-rank", [pat_report(block="pe.0")], [pat_report(block="pe.0", ranks=1)]),
+    (
+        "one-rank",
+        [pat_report(details="  PAT_RT_EXPFILE_PES=0\n")],
+        [pat_report(details="  PAT_RT_EXPFILE_PES=0-127\n")],
+    ),
+    ("socket-missing", [log(A, sockets("b", PKG, 50))], [log(A, B)]),
+    ("socket-missing", [log(A, sockets("a", DRAM, 5))], [log(A, A_DRAM, prefix=False)]),
+    ("socket-missing", [per_socket("0.00")], [per_socket("80.00")]),
+    ("column-missing", [log(A, A_DRAM, B)], [log(A, A_DRAM, B, sockets("b", DRAM, 5, 6))]),
+    ("column-missing", [DROPPED + log(A)], [log(A)]),
+    ("column-missing", [log(A, prefix=False) + "5.000\n" + "2e11,2e11\n"], [log(A, prefix=False)]),
+    ("energy-wrap", [pcplog({COLUMN: [50, -9000, 50]})], [pcplog({COLUMN: [50, 40, 50]})]),
+    ("energy-wrap", [raw(100, 150, 200, 250, 10, 60)], [raw(100, 150, 200, 250)]),
+    ("energy-wrap", [energy("-261,000.00")], [energy("261.00")]),
+    ("energy-wrap", [energy("4,294,967,000.00")], [energy("429.00")]),
+]
+WARNINGS = [
+    ("low-clock", [pat_report(cycles="460,000,000")], [pat_report(cycles="3,960,000,000")]),
+    ("low-clock", [counts(cycles=6 * 10**8, instructions=None)], [counts()]),
+    ("kernel-only-event", [counts(**{"cs:u": 0})], [counts(cs=0)]),
+    ("samples-missing", [pcplog({COLUMN: [50, None, 50]})], [log(A)]),
+    ("results-cut-off", [counts().rpartition("\n\n")[0]], [counts()]),
+    ("results-cut-off", [log(A, prefix=False) + "5.0"], [log(A, prefix=False)]),
+]
+
+
+@pytest.mark.parametrize(("cause", "bad", "good"), CASES)
+def test_a_fault(cause, bad, good):
+    assert raised(*bad) == {cause: "fail"}
+    assert raised(*good) == {}
+
+
+@pytest.mark.parametrize(("cause", "bad", "good"), WARNINGS)
+def test_a_warning(cause, bad, good):
+    assert raised(*bad) == {cause: "warn"}
+    assert audited(*bad).trusted
+    assert not audited(*bad, strict=True).trusted
+    assert raised(*good) == {}
+
+
+def test_stated_sockets_and_metrics():
+    assert raised(log(A), sockets={"": 4}) == {"socket-missing": "fail"}
+    assert raised(log(A), sockets={"": 1}) == {"implausible-power": "fail"}
+    assert raised(log(A, sockets("b", PKG, 50)), sockets={"": 2, "b": 1}) == {}
+    assert raised(log(A), metrics=[f"a:{PKG}", f"b:{PKG}"]) == {"column-missing": "fail"}
+    assert raised(log(A, A_DRAM, B), metrics=[f"a:{PKG}", f"b:{PKG}", f"a:{DRAM}"]) == {}
+
+
+def test_energy_in_watts_and_joules():
+    assert audited(log(A)).rows[0].counters[COLUMN].mean == 50
+    assert audited(raw(100, 150, 200, 250)).rows[0].counters[COLUMN].mean == 150
+
+
+def test_rotated_sets_make_one_row():
+    (row,) = audited(counts(branches=1000), counts(6 * 10**9, **{"branch-misses": 50})).rows
+    cycles = row.counters["cycles"]
+    assert (cycles.mean, cycles.min, cycles.max, round(cycles.stdev)) == (5e9, 4e9, 6e9, 1414213562)
+    means = {name: spread.mean for name, spread in row.figures.items()}
+    assert means == {"seconds": 2, "ipc": 1.25, "ghz": 2.5, "branch_miss_rate": 0.05}
+
+
+def test_other_commands_and_labels_are_other_rows():
+    other = counts(instructions=10**9)
+    assert len(audited(counts(), other.replace("solver", "mesher")).rows) == 2
+    assert raised(counts(), other, labels=[{"n": "1"}, {"n": "2"}]) == {}
+
+
+def test_a_hybrids_scaled_counts_are_weighted():
+    text = hybrid("75.00", "25.00") + "15500,,instructions,9,100.00,,\n"
+    assert audited(text).rows[0].figures["ipc"].mean == 2
+
+
+def with_trend(trend, *billions):
+    labels = [{"cores": str(2 ** (n + 3))} for n in range(len(billions))]
+    return raised(*(counts(int(n * 1e9)) for n in billions), labels=labels, trends=[Trend(trend)])
+
+
+@pytest.mark.parametrize(
+    ("trend", "follows", "breaks"),
+    [
+        ("cycles falls with cores", (8, 6, 6.1, 3), (8, 6, 7, 3)),
+        ("cycles fall as cores rise", (8, 4), (4, 4)),
+        ("ipc rises with cores", (8, 6, 4), (4, 6, 8)),
+        ("cycles falls with cores", (9, 5, 5.2), (9, 5, 5.2, 5.4)),
+        ("cycles per cores is steady with cores", (2, 4, 8), (4, 4, 4)),
+        ("cycles is lowest at cores=16", (8, 4, 6), (8, 4, 3)),
+    ],
+)
+def test_trends(trend, follows, breaks):
+    assert with_trend(trend, *follows) == {}
+    assert with_trend(trend, *breaks) == {"trend-broken": "fail"}
+
+
+def test_a_trend_that_cannot_be_checked_is_refused():
+    with pytest.raises(InputError, match="did you mean 'cycles'"):
+        with_trend("cycels falls with cores", 8, 4)
+    with pytest.raises(InputError, match="differ in cores"):
+        with_trend("cycles falls with cores", 8)

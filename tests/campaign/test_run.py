@@ -1,0 +1,213 @@
+"""`run` on this machine's kernel, with software events, which need no PMU."""
+
+import csv
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+from hwcheck.campaign.launchers import launcher_in, rank_in
+from hwcheck.node import LiveNode
+from tests.campaign.samples import pat_report
+from tests.support import CHECKOUT, hwcheck, is_running, write_tree
+
+SPEC = '[counters.sets]\nA = ["task-clock"]\nB = ["page-faults"]\nC = ["minor-faults"]'
+
+
+@pytest.fixture
+def run(tmp_path):
+    write_tree(tmp_path, {"spec.toml": SPEC})
+
+    def run(*words, **options):
+        options = {
+            "cwd": tmp_path,
+            **({} if "input" in options else {"stdin": subprocess.DEVNULL}),
+            **options,
+        }
+        return hwcheck("run", "--spec=spec.toml", "--results=r", *words, **options)
+
+    return run
+
+
+def records(tmp_path):
+    return [json.loads(path.read_text()) for path in sorted(tmp_path.glob("r/*/*/record.json"))]
+
+
+def test_a_rotation_with_repeats_copies_and_a_baseline(run, tmp_path):
+    write_tree(tmp_path, {"input": "given"})
+    options = ["--repeat=2", "--copies=2", "--baseline=1", "--label", "cores=2"]
+    with open(str(tmp_path / "input")) as stdin:
+        result = run(*options, "--", "sh", "-c", "cat; echo $HWCHECK_SET >&2", stdin=stdin)
+    assert (result.returncode, result.stdout) == (0, "given\n" * 14), result.stderr
+    assert "run 7 of 7: set C" in result.stderr
+    assert (tmp_path / "r/cores=2/B.2/stderr.2").read_text() == "B\n"
+    record = records(tmp_path)[2]
+    assert (record["set"], record["events"], record["status"]) == ("B", ["page-faults"], 0)
+    assert record["started"] < record["ended"]
+    assert record["numastat"]["before"].keys() == record["numastat"]["after"].keys()
+    each = [
+        c["counts"]["page-faults"]["value"] for r in records(tmp_path)[2:4] for c in r["copies"]
+    ]
+    (row,) = csv.DictReader((tmp_path / "r/results.csv").read_text().splitlines())
+    assert (row["cores"], row["runs"], row["scope"][:15]) == ("2", "7", "sum of 2 copies")
+    assert float(row["page-faults"]) == sum(each) / 2 > 50
+    assert float(row["baseline_seconds"]) > 0
+    assert int(row["cpus"]) == os.cpu_count()
+
+
+def test_children_are_counted(run, tmp_path):
+    touch = (
+        f"{sys.executable} -S -c 'import mmap; mmap.mmap(-1, 4096 * 3000)[::4096] = bytes(3000)'"
+    )
+    assert run("--set=B", "--", "sh", "-c", f"{touch}; {touch}; :").returncode == 0
+    (record,) = records(tmp_path)
+    assert record["copies"][0]["counts"]["page-faults"]["value"] > 6000 * 4096 / os.sysconf(
+        "SC_PAGESIZE"
+    )
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
+def test_killed_and_resumed_it_repeats_nothing(run, tmp_path, number):
+    script = "if [ $HWCHECK_SET = B ] && mkdir once; then echo $$ >p; mv p pid; "
+    script += "exec sleep 600; fi; echo $HWCHECK_SET >>log"
+    words = ["run", "--spec=spec.toml", "--results=r", "--", "sh", "-c", script]
+    env = {**os.environ, "PYTHONPATH": str(CHECKOUT)}
+    first = subprocess.Popen(
+        [sys.executable, "-m", "hwcheck", *words],
+        cwd=str(tmp_path),
+        env=env,
+        stdin=subprocess.DEVNULL,
+    )
+    try:
+        while not (tmp_path / "pid").exists():
+            assert first.poll() is None
+            time.sleep(0.1)
+        assert "another hwcheck run" in run("--", "sh", "-c", script).stderr
+    finally:
+        first.send_signal(number)
+        first.wait()
+    assert not is_running(int((tmp_path / "pid").read_text()))
+    kept = (tmp_path / "r/default/A.1/record.json").read_bytes()
+    assert "1 of 3 runs are already" in run("--", "sh", "-c", script).stderr
+    assert run("--", "sh", "-c", script).returncode == 0
+    assert (tmp_path / "log").read_text() == "A\nB\nC\n"
+    assert (tmp_path / "r/default/A.1/record.json").read_bytes() == kept
+    other = run("--", "true")
+    assert (other.returncode, "another command" in other.stderr) == (125, True)
+
+
+def test_a_failed_run_stops_the_rotation_and_is_tried_again(run, tmp_path):
+    command = ["--", "sh", "-c", "[ $HWCHECK_SET != B ] || [ -e mended ] || exit 7"]
+    assert run(*command).returncode == 7
+    assert "false,command-failed" in (tmp_path / "r/results.csv").read_text()
+    (tmp_path / "mended").touch()
+    assert run(*command).returncode == 0
+    assert [(r["set"], r["status"]) for r in records(tmp_path)] == [
+        ("A", 0),
+        ("B", 7),
+        ("B", 0),
+        ("C", 0),
+    ]
+
+
+def test_a_prefix_passes_everything_on_and_always_runs(run, tmp_path):
+    result = run("--set=A", "--", "sh", "-c", "cat; kill -TERM $$", input="through")
+    assert (result.returncode, result.stdout, result.stderr) == (143, "through", "")
+    assert [run("--set=A", "--", "echo", "x").stdout for _ in range(2)] == ["x\n"] * 2
+    assert len(records(tmp_path)) == 3
+
+
+def test_a_missing_rank_is_no_smaller_sum(run, tmp_path):
+    def audit():
+        (row,) = json.loads(hwcheck("audit", tmp_path / "r", "--format=json").stdout)[
+            "configurations"
+        ]
+        return row["trusted"], row["counters"].get("page-faults", {}).get("mean")
+
+    def rank(number):
+        env = {"OMPI_COMM_WORLD_RANK": number, "OMPI_COMM_WORLD_SIZE": "2"}
+        assert run("--set=B", "--", "true", env=env).returncode == 0
+
+    rank("1")
+    assert audit() == (False, None)
+    rank("0")
+    total = sum(r["copies"][0]["counts"]["page-faults"]["value"] for r in records(tmp_path))
+    assert audit() == (True, total)
+
+
+def test_our_own_runs_are_audited(run, tmp_path):
+    grow = f"[ -e seen ] && {sys.executable} -c pass; touch seen"
+    result = run("--anchor=page-faults", "--", "sh", "-c", grow)
+    assert (result.returncode, "anchor-differs" in result.stderr) == (125, True)
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "said"),
+    [
+        (["--", "no-such-program"], 127, "not found"),
+        (["--", "sh", "-c", "cd /; srun -n4 ./x"], 125, "would count srun"),
+        (["--set=D", "--", "true"], 125, "no set 'D'"),
+        (["--label=a=../b", "--", "true"], 125, "NAME=VALUE"),
+        (["-e", "software/nothing/", "--", "true"], 125, "explain event-unknown"),
+        (["--spec=needs.toml", "--", "true"], 125, "does not pass the spec"),
+        (["--results=theirs", "--", "true"], 125, "not ours"),
+    ],
+)
+def test_refusals_leave_nothing(run, tmp_path, words, status, said):
+    write_tree(
+        tmp_path, {"needs.toml": f'{SPEC}\n[[files]]\npath = "absent"', "theirs/results.csv": "x"}
+    )
+    result = run(*words)
+    assert (result.returncode, said in result.stderr) == (status, True), result.stderr
+    assert not (tmp_path / "r").exists()
+
+
+@pytest.mark.parametrize(
+    ("argv", "found"),
+    [
+        (["/usr/bin/mpirun.openmpi", "x"], "mpirun.openmpi"),
+        (["env", "A=1", "timeout", "5", "srun", "x"], "srun"),
+        (["bash", "-lc", "if true; then A=1 aprun x; fi"], "aprun"),
+        (["sh", "job.sh"], "srun"),
+        (["./job.sh"], "srun"),
+        (["env", "grep", "srun", "file"], None),
+        (["sh", "-c", "echo 'a; srun' # ; srun\ncommand -v srun"], None),
+    ],
+)
+def test_launchers(tmp_path, monkeypatch, argv, found):
+    write_tree(tmp_path, {"job.sh": "#!/bin/bash\ntime srun ./x"})
+    (tmp_path / "job.sh").chmod(0o755)
+    monkeypatch.chdir(tmp_path)
+    assert launcher_in(LiveNode(), argv) == found
+
+
+def test_a_batch_script_is_no_rank():
+    assert rank_in({"SLURM_PROCID": "0", "SLURM_NTASKS": "128"}) == (0, 1, "")
+
+
+def test_with_stand_ins_for_craypat(run, tmp_path):
+    programs = {
+        "bin/srun": '#!/bin/sh\necho "$PAT_RT_PERFCTR $PAT_RT_EXPDIR_REPLACE"\n'
+        "ls -l /proc/$PPID/fd | grep perf_event\n"
+        'exec "$1" "$PAT_RT_EXPDIR_BASE/$PAT_RT_EXPDIR_NAME"',
+        "bin/pat_report": '#!/bin/sh\n[ -d "$3" ] && echo "$0 $1 $2" >called && cat report',
+    }
+    write_tree(tmp_path, {**programs, "report": pat_report()})
+    for name in programs:
+        (tmp_path / name).chmod(0o755)
+    env = {"PATH": f"bin:{os.environ['PATH']}"}
+    words = ["--with=craypat", "-e", "PAPI_TOT_CYC", "-e", "cray_zenl3:::UNC_L3_CACHE_MISSES"]
+    result = run(*words, "--", "srun", "mkdir", env=env)
+    assert result.returncode == 0, result.stderr
+    assert result.stdout == "PAPI_TOT_CYC 1\ncray_zenl3:::UNC_L3_CACHE_MISSES 1\n"
+    assert (tmp_path / "called").read_text() == f"{tmp_path}/bin/pat_report -O hwpc\n"
+    (row,) = json.loads((tmp_path / "r/results.json").read_text())["configurations"]
+    assert (row["counters"]["UNC_L3_CACHE_MISSES"]["mean"], row["ranks"]) == (2_500_000, 128)
+    plain = run(*words, "--label=x=1", "--", "srun", "true", env=env)
+    assert (plain.returncode, "left no data" in plain.stderr) == (125, True)
+    fatal = run(*words, "--", "srun", "mkdir", env={**env, "PAT_RT_EXPFILE_DIR": "x"})
+    assert (fatal.returncode, "craypat-variable-fatal" in fatal.stderr) == (125, True)
