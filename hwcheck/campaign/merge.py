@@ -58,6 +58,11 @@ class Row:
         labels = ",".join(f"{key}={value}" for key, value in self.labels.items())
         return labels or self.command or self.all_runs[0].path
 
+    @property
+    def size(self) -> int:
+        """Its runs, less the logs and snapshots that were taken beside them."""
+        return sum(run.kind not in _WITH_NO_WORK for run in self.runs) or len(self.runs)
+
     def _figures(self) -> "dict[str, Spread]":
         values: "dict[str, list[float]]" = {}
         timed = [run for run in self.runs if run.kind not in _WITH_NO_WORK] or self.runs
@@ -88,7 +93,7 @@ class Row:
             "labels": self.labels,
             "command": self.command,
             "trusted": self.trusted,
-            "runs": len(self.runs),
+            "runs": self.size,
             "ranks": self.ranks,
             "scope": self.scope,
             "figures": {name: vars(spread) for name, spread in self.figures.items()},

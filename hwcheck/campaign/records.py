@@ -129,15 +129,14 @@ def _misfit(value: "Any", shape: "Any", where: str) -> str:
 def measurements(records: "Iterable[Record]") -> "list[Measurement]":
     """One for each launch. One that failed is dropped once a later one of its set has succeeded."""
     launches: "dict[tuple[Any, ...], list[dict[int, Record]]]" = {}
+    taken: "dict[tuple[Any, ...], int]" = {}
     for record in sorted(records, key=lambda record: record["started"]):
         key = (os.path.dirname(record.folder), record["set"], record["launch"], record["ranks"])
         # One launch may run the set several times, and some launchers give it no id.
         turns = launches.setdefault(key, [])
-        turn = next((turn for turn in turns if record["rank"] not in turn), None)
-        if turn is None:
-            turn = {}
-            turns.append(turn)
-        turn[record["rank"]] = record
+        turn = taken[key, record["rank"]] = taken.get((key, record["rank"]), -1) + 1
+        turns += [{}] if turn == len(turns) else []
+        turns[turn][record["rank"]] = record
     latest: "dict[tuple[Any, ...], list[Measurement]]" = {}
     every = [[turn[rank] for rank in sorted(turn)] for turns in launches.values() for turn in turns]
     for ranks in sorted(every, key=lambda ranks: ranks[0]["started"]):
@@ -196,6 +195,8 @@ def _counted(ranks: "Sequence[Record]", by_host: "dict[str, Record]") -> Measure
         shared = first["copies"][0]["counts"].get(name, {}).get("shared")
         own = [record["copies"][0] for record in by_host.values()] if shared else copies
         run.counters[name] = _sum([copy["counts"].get(name) for copy in own])
+    if {count.modes for count in run.counters.values()} == {"u"}:
+        run.scope += ", user mode"
     _add_energy(run, list(by_host.values()))
     for record in by_host.values():
         before, after = record["numastat"]["before"], record["numastat"]["after"]

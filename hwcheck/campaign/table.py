@@ -34,7 +34,7 @@ def render(audit: "Audit") -> str:
 
 def _sections(audit: "Audit", row: "Row") -> "list[dict[str, Any]]":
     raised = " ".join(sorted({each.cause for each in audit.about(row) if each.cause}))
-    fixed = (row.command, row.trusted, raised, len(row.runs), row.ranks, row.scope)
+    fixed = (row.command, row.trusted, raised, row.size, row.ranks, row.scope)
     sections: "list[dict[str, Any]]" = [dict(zip(_FIXED, fixed))]
     for spreads in (row.figures, row.counters):
         sections.append({})

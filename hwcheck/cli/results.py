@@ -110,7 +110,7 @@ def add_causes(page: Page, audit: "Audit") -> None:
 
 def _add_row(page: Page, row: "Row") -> None:
     page.gap()
-    about = "; ".join(filter(None, (counted(len(row.runs), "run"), row.scope)))
+    about = "; ".join(filter(None, (counted(row.size, "run"), row.scope)))
     page.add(shorten(row.name, 80), f"({about})", colour=BOLD)
     counters = list(row.counters.items())
     shown = counters if page.style.verbose else counters[:_MOST_COUNTERS]

@@ -5,7 +5,15 @@ import struct
 
 from hwcheck import TYPE_CHECKING
 from hwcheck.node import perf_event
-from hwcheck.node.perf_event import DISABLED, EVERY_PROCESS, INHERIT, SOFTWARE, USER_ONLY, Event
+from hwcheck.node.perf_event import (
+    ANY_CPU,
+    DISABLED,
+    EVERY_PROCESS,
+    INHERIT,
+    SOFTWARE,
+    USER_ONLY,
+    Event,
+)
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -49,6 +57,14 @@ class Wanted:
         self.scale = scale
         self.unit = unit
 
+    def open(self, flags: int, pid: int, cpu: int, leader: int = -1) -> int:
+        try:
+            return perf_event.open_event(self.event.with_flags(flags), pid, cpu, leader)
+        except OSError as error:
+            raise OSError(
+                error.errno, f"the kernel refused {self.name}: {error.strerror}"
+            ) from None
+
     @property
     def modes(self) -> str:
         flags = self.event.flags
@@ -79,13 +95,13 @@ class PerfCounters(Counters):
                 # One group for each PMU, so that its events cover the very same stretch of time.
                 leader = -1 if each.event.type == SOFTWARE else leaders.get(each.pmu, -1)
                 flags = INHERIT | (DISABLED | _ENABLE_ON_EXEC if leader < 0 else 0)
-                descriptor = perf_event.open_event(each.event.with_flags(flags), pid, leader=leader)
+                descriptor = each.open(flags, pid, ANY_CPU, leader)
                 self._open.append((copy, each, descriptor))
                 leaders.setdefault(each.pmu, descriptor)
         # Last, since they count from now on.
         for each in self._wanted:
             for cpu in each.cpus:
-                self._open.append((0, each, perf_event.open_event(each.event, EVERY_PROCESS, cpu)))
+                self._open.append((0, each, each.open(0, EVERY_PROCESS, cpu)))
 
     def read(self, copy: int) -> "Counts":
         readings: "dict[str, list[tuple[Wanted, int, int, int]]]" = {}

@@ -1,6 +1,7 @@
 """Runs copies of a command side by side, counted from their first instruction."""
 
 import os
+import resource
 import select
 import signal
 import time
@@ -18,7 +19,8 @@ if TYPE_CHECKING:
     from hwcheck.node.energy.meter import Meter
 
 _SET_PARENT_DEATH_SIGNAL = 1
-_SECONDS_TO_END = 5
+# As long as Slurm waits by default, since a program may save its state when told to end.
+_SECONDS_TO_END = 30
 _PIPE_SIZE = 1024 * 1024
 
 
@@ -90,12 +92,19 @@ class _Copies:
         self._echoes: "dict[int, tuple[int, int]]" = {}
         self._poller = select.poll()
         self._ready = pipes.new()
+        self._file_limits = resource.getrlimit(resource.RLIMIT_NOFILE)
 
     def __enter__(self) -> "_Copies":
         self._wakeup, ringer = self._pipes.new()
         os.set_blocking(ringer, False)
         self._poller.register(self._wakeup, select.POLLIN)
         signal.signal(signal.SIGCHLD, lambda *_: None)
+        # A scheduler sends these to the whole job, to have the program write a checkpoint.
+        for number in (signal.SIGUSR1, signal.SIGUSR2):
+            if signal.getsignal(number) == signal.SIG_DFL:
+                signal.signal(number, lambda *_: None)
+        # Each copy takes a descriptor for each of its events and streams.
+        resource.setrlimit(resource.RLIMIT_NOFILE, (self._file_limits[1],) * 2)
         signal.set_wakeup_fd(ringer)
         return self
 
@@ -107,6 +116,7 @@ class _Copies:
         self._counters.close()
         for file in self._files:
             os.close(file)
+        resource.setrlimit(resource.RLIMIT_NOFILE, self._file_limits)
 
     def fork(self, folder: str, suffix: str, gate: int, opener: int) -> None:
         streams = {}
@@ -141,6 +151,7 @@ class _Copies:
             os.dup2(stream, number)
         if self._launch.stdin:
             os.dup2(os.open(self._launch.stdin, os.O_RDONLY), 0)
+        resource.setrlimit(resource.RLIMIT_NOFILE, self._file_limits)
         os.close(self._ready[1])
         if os.read(gate, 1):  # Nothing comes if our parent has gone.
             programs.execute(self._launch.argv, self._launch.env)

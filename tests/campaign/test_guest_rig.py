@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from tests.checks.counters.test_guests_rig import holding
 from tests.support import checked_in
 
 pytestmark = pytest.mark.rig
@@ -24,7 +25,6 @@ def test_papi_sets_are_verified_and_minimal(arm_guest):
         f"PAPI_TOT_CYC PAPI_L1_DCM PAPI_L2_DCM PAPI_BR_INS PAPI_L3_TCM {natives} EXCEPTION_TAKEN"
     )
     status, made = planned(arm_guest, f"--anchor PAPI_TOT_INS {events}")
-    print(made)
     assert status == 1
     assert made["unavailable"]["PAPI_BR_INS"] == "counts-nothing"
     assert made["unavailable"]["PAPI_L3_TCM"] == "event-unknown"
@@ -62,23 +62,20 @@ def test_run_agrees_with_perf_stat(arm_guest, user, command):
     ).stderr
     theirs = [int(line.split(",")[0]) for line in said.splitlines() if line[0].isdigit()]
     ours = counted(arm_guest, user, "", command)[:2]
-    print(user, ours, theirs)
     assert ours == pytest.approx(theirs, rel=0.01)
     if (user, command) == ("alice", FORKING):
         through_papi = counted(arm_guest, user, "-e PAPI_TOT_CYC,PAPI_TOT_INS --copies 2", command)[
             :2
         ]
-        print(through_papi)
         assert through_papi == pytest.approx([2 * count for count in theirs], rel=0.01)
 
 
-def test_a_set_that_is_too_large_is_refused_or_else_flagged(arm_guest):
-    words = "--results /tmp/too-large --set A -e " + ",".join(f"r{n:x}" for n in range(0x40, 0x47))
-    refused = arm_guest.run(f"/hwcheck run {words} -- echo ran", user="alice")
-    assert (refused.returncode, refused.stdout, "set-too-large" in refused.stderr) == (
-        125,
-        "",
-        True,
-    )
-    forced = arm_guest.run(f"/hwcheck run {words} --no-check -- echo ran", user="alice")
-    assert (forced.returncode, "not-counted" in forced.stderr) == (125, True), forced.stderr
+def test_busy_counters_are_refused_or_else_flagged(arm_guest):
+    run = "/hwcheck run --results /tmp/busy --set A -e instructions"
+    with holding(arm_guest, cpu=0, count=6):
+        refused = arm_guest.run(f"{run} -- echo ran", user="alice")
+        forced = arm_guest.run(f"{run} --no-check -- echo ran", user="alice")
+    assert (refused.returncode, refused.stdout) == (125, "")
+    assert "counters-busy" in refused.stderr
+    assert (forced.returncode, forced.stdout) == (125, "ran\n")
+    assert "not-counted" in forced.stderr

@@ -147,6 +147,9 @@ def test_json_after_a_formatter():
     "text",
     [
         CSV + '"8,429,714",,instructions,15,100.00,,\n',
+        CSV + "#VALUE!,,instructions,15,100.00,,\n",
+        CSV + ",,instructions,15,100.00,,\n",
+        JSON.replace('"7000.000000"', "null"),
         CSV + "8.43E+09,,instructions,15,100.00,,\n",
         perf(("1,23,4.5.6", "     cycles")),
         "tsc  900\nevent 0x004100C0@0  1,500\n",

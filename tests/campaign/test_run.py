@@ -103,7 +103,7 @@ def test_killed_and_resumed_it_repeats_nothing(run, tmp_path, number):
 def test_a_failed_run_stops_the_rotation_and_is_tried_again(run, tmp_path):
     command = ["--", "sh", "-c", "[ $HWCHECK_SET != B ] || [ -e mended ] || exit 7"]
     assert run(*command).returncode == 7
-    assert "false,command-failed" in (tmp_path / "r/results.csv").read_text()
+    assert "false,run-failed" in (tmp_path / "r/results.csv").read_text()
     (tmp_path / "mended").touch()
     assert run(*command).returncode == 0
     assert [(r["set"], r["status"]) for r in records(tmp_path)] == [
@@ -119,6 +119,14 @@ def test_a_prefix_passes_everything_on_and_always_runs(run, tmp_path):
     assert (result.returncode, result.stdout, result.stderr) == (143, "through", "")
     assert [run("--set=A", "--", "echo", "x").stdout for _ in range(2)] == ["x\n"] * 2
     assert len(records(tmp_path)) == 3
+
+
+def test_many_copies_keep_the_callers_limit_on_files(run):
+    limited = ["sh", "-c", 'ulimit -Sn 40; exec "$0" -m hwcheck "$@"', sys.executable]
+    result = run(
+        "--set=B", "--copies=12", "--", "sh", "-c", "kill -USR1 $PPID; ulimit -n", command=limited
+    )
+    assert (result.returncode, result.stdout) == (0, "40\n" * 12), result.stderr
 
 
 def test_a_missing_rank_is_no_smaller_sum(run, tmp_path):

@@ -17,7 +17,7 @@ def alice(packed):
 
 def test_srun_leaves_a_record_for_each_rank(alice):
     for _ in range(2):
-        result = alice("srun -N3 /hwcheck run --set A -e page-faults --label nodes=3 -- hostname")
+        result = alice("srun -N3 /hwcheck run --set A -e page-faults:u --label nodes=3 -- hostname")
         assert (result.returncode, sorted(result.stdout.split())) == (0, list(NODES)), result.stderr
     paths = alice("ls hwcheck-results/*/A.1.*/record.json").stdout.split()
     records = [json.loads(alice(f"cat {path}").stdout) for path in paths]
@@ -27,7 +27,7 @@ def test_srun_leaves_a_record_for_each_rank(alice):
     (row,) = json.loads(alice("/hwcheck audit hwcheck-results --format json").stdout)[
         "configurations"
     ]
-    assert (row["trusted"], row["runs"], row["scope"]) == (True, 2, "sum of 3 ranks")
+    assert (row["trusted"], row["runs"], row["scope"]) == (True, 2, "sum of 3 ranks, user mode")
 
 
 def test_the_launcher_itself_is_refused(alice):

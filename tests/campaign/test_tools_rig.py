@@ -55,7 +55,7 @@ def test_the_perfex_script_rotates_resumes_and_merges(tmp_path):
         return subprocess.run(["sh", *words], env=env, cwd=tmp_path, capture_output=True, text=True)
 
     listing = shell("-c", "perfex -l").stdout.split()
-    events = [name for name in listing if name.startswith("K8")][:7]
+    events = [name for name in listing if name.startswith("K8_")][:7]
     words = ["plan", "--format=perfex", "--anchor=K7_RETIRED_INSTRUCTIONS", *events]
     write_tree(tmp_path, {"node": shell(CHECKOUT / "hwcheck/checks/perfctr/gather.sh").stdout})
     script = hwcheck(*words, "--perfctr-output=node", cwd=tmp_path)

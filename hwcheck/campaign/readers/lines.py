@@ -52,4 +52,5 @@ def _lines(path: str, file: "Any") -> "Iterator[str]":
         for line in iter(lambda: text.readline(LONGEST_LINE), ""):
             if len(line) == LONGEST_LINE:
                 raise InputError(f"{path} has a line longer than {LONGEST_LINE >> 20} MiB")
-            yield (_COLOUR.sub("", line) if "\x1b" in line else line).rstrip(" \n\0\x1a")
+            plain = _COLOUR.sub("", line) if "\x1b" in line else line
+            yield plain.replace("\xa0", " ").rstrip(" \n\0\x1a")

@@ -134,10 +134,11 @@ class PerfCsv(_Perf):
     kind = "perf-stat-csv"
     _SEPARATORS = ",;\t|"
     _ROWS = tuple(map(_csv_row, _SEPARATORS))
-    # An event and its run time and share, after something that we could not read as a count.
+    # A unit, an event, its run time and its share, after what we could not read as a count.
     _DAMAGED = re.compile(
-        r"[\s\"]*[\d<].*?([,;\t|])[ \"]*[A-Za-z][^\s,;|]*[ \"]*\1[ \"]*\d[\d.,E+ ]*\"?\1"
-        r"[ \"]*(?:100(?:[.,]00)?|\d\d?[.,]\d\d)\"?(?:\1|$)"
+        r'([,;\t|])[ "]*(?:msec|ns|Joules|MiB)?[ "]*\1[ "]*[A-Za-z][^\s,;|]*[ "]*\1'
+        r'(?:[ "]*[\d.,]+%"?\1)?[ "]*\d[\d.,E+ ]{0,30}"?\1'
+        r'[ "]*(?:100(?:[.,]00?)?|\d\d?[.,]\d\d)"?(?:\1|$)'
     )
 
     @staticmethod
@@ -149,7 +150,7 @@ class PerfCsv(_Perf):
                 row = pattern.fullmatch(_unquoted(line, separator))
                 if row:
                     return row
-        if PerfCsv._DAMAGED.match(line):
+        if PerfCsv._DAMAGED.search(line):
             raise Unreadable(
                 "this is not as `perf stat -x` writes it; was it saved by a spreadsheet?"
             )
@@ -218,7 +219,11 @@ class PerfJson(_Perf):
         if text.count('"counter-value"') > 1:
             raise Unreadable("an object is cut off")
         fields = {key: quoted or bare for key, quoted, bare in self._FIELD.findall(text)}
-        if "counter-value" not in fields or not fields.get("event"):
+        if not fields.get("event"):
+            return True
+        if "counter-value" not in fields:
+            if '"counter-value"' in text:
+                raise Unreadable("the count is no number")
             return True
         time = str(decimal(fields["interval"])) if "interval" in fields else ""
         if self.rows.time and not time:

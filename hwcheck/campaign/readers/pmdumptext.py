@@ -40,8 +40,7 @@ def split_name(name: str) -> "tuple[str, str, str]":
 
 
 def is_rapl(metric: str) -> bool:
-    is_value = metric.startswith("perfevent.hwcounters.") and metric.endswith(".value")
-    return is_value and "energy" in metric.lower()
+    return bool(re.fullmatch(r"perfevent\.hwcounters\..*energy.*\.value", metric.lower()))
 
 
 def _unprefixed(line: str) -> "tuple[str, str]":
