@@ -102,7 +102,7 @@ def large_log(packed: Path, folder: Path) -> bool:
         once = [sys.executable, "-S", "-c", code, packed, "audit", folder / name]
         seconds, status, kib = map(float, subprocess.check_output(once, cwd=TIMING.parent).split())
         print(
-            f"A log of {size / 1e6:.0f} MB: {seconds:.0f} s in {kib * 1024 / 1e6:.0f} MB, exit {status:.0f}"
+            f"A log of {size / 1e6:.0f} MB: {seconds:.0f} s, {kib / 977:.0f} MB, exit {status:.0f}"
         )
         results.append((status, kib))
     return not any(status for status, _ in results) and results[1][1] <= 1.1 * results[0][1]

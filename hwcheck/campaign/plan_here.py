@@ -103,7 +103,6 @@ def answer_to(results: int, request: "dict[str, Any]") -> None:
     from hwcheck.node.process import write_all
 
     os.set_inheritable(results, False)
-    write_all(results, b"\n")  # Tells the caller that the setup is over.
     write_all(results, json.dumps(_answer(request)).encode())
 
 
@@ -120,7 +119,7 @@ def _in_job(
         job_shell.run_in_job,
         shell_words(job.get("shell") or ("bash" if node.which("bash") else "/bin/sh")),
         setup=setup,
-        program=archive.program(entry).encode(),
+        program=lambda steps: archive.program(entry).encode(),
         account=None,
         env=node.env,
         python=None,

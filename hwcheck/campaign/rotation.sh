@@ -75,7 +75,7 @@ run_once() {
     draft=$(mktemp -d "$folder/.$set.$repeat.XXXXXX") || exit 125
     chmod "$(umask -S)" "$draft"
     snapshot "$draft/numastat.before"
-    copy=1 children= worst=0
+    copy=1 children='' worst=0
     while [ $copy -le $copies ]; do
         mkdir "$draft/$copy"
         if [ -n "$only" ] && [ $copies = 1 ]; then

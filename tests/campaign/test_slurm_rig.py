@@ -10,9 +10,14 @@ pytestmark = [pytest.mark.rig, pytest.mark.slow]
 
 
 @pytest.fixture(scope="module")
-def alice(packed):
+def cluster(packed):
     with Cluster(files={"/hwcheck": packed}) as cluster:
-        yield lambda command: cluster.run(f"cd /home/alice && {command}", user="alice", check=False)
+        yield cluster
+
+
+@pytest.fixture
+def alice(cluster):
+    return lambda command: cluster.run(f"cd /home/alice && {command}", user="alice", check=False)
 
 
 def test_srun_leaves_a_record_for_each_rank(alice):
@@ -39,5 +44,9 @@ def test_plan_reaches_a_compute_node(alice):
     result = alice("/hwcheck plan --via slurm --slurm-args=-wn2 --format json task-clock")
     made = json.loads(result.stdout)
     assert (result.returncode, made["node"], made["sets"]) == (0, "n2", {"A": ["task-clock"]})
-    here = alice("/hwcheck plan task-clock")
+
+
+def test_a_login_nodes_plan_is_not_the_answer(cluster):
+    # A real login node does not see the compute nodes' slurmd.
+    here = cluster.run("unshare --pid --fork --mount-proc /hwcheck plan task-clock", check=False)
     assert (here.returncode, "login-node" in here.stderr) == (3, True)

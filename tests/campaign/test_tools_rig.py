@@ -69,7 +69,7 @@ def test_the_perfex_script_rotates_resumes_and_merges(tmp_path):
     assert [shell(*options, *work).returncode for _ in range(3)] == [1, 0, 0]
     assert len((tmp_path / "log").read_text()) == 7
     assert shell(*options, "true").returncode == 125
-    assert shell("rotate", "-d", "r/cores=4", "-n", "4", "-s", "B", "true").returncode == 0
+    assert shell("rotate", "-d", "r/cores=4", "-n", "4", "-s", "B", "true", "1000").returncode == 0
     audit = hwcheck("audit", "r", "--format=json", cwd=tmp_path)
     one, four = json.loads(audit.stdout)["configurations"]
     assert (audit.returncode, one["labels"], four["labels"]) == (0, {"cores": "1"}, {"cores": "4"})
