@@ -161,7 +161,7 @@ class Entry:
         if is_case and not is_serial:
             yield files.OPENFOAM_PARTS, partial(openfoam.judge_processors, node, case, ranks)
         if is_case:
-            yield files.OPENFOAM_FIELDS, partial(openfoam.judge_fields, node, case)
+            yield files.OPENFOAM_FIELDS, partial(openfoam.judge_fields, node, case, ranks)
 
     def _ranks(self) -> "int | None":
         job = self._context.plan.tables.get("job", {})

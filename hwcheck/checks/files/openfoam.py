@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 
 LARGEST = 1024 * 1024
 _TOKEN = (
-    r'//[^\n]*|/\*.*?(?:\*/|\Z)|#\{.*?(?:#\}|\Z)|"[^"\n]*"|\$\{[\w.:/]*\}|[{};()]|[^\s{};()"/]+|/'
+    r'//[^\n]*|/\*.*?(?:\*/|\Z)|#\{.*?(?:#\}|\Z)|"[^"\n]*"'
+    r"|\$\{\{[^{}]*\}\}|\$\{(?:[^{}\n]|\{\w*\})*\}"  # ${{ 2*4 }}, ${NP:-4} and ${NP:-${ALL}}
+    r'|[{};()]|[^\s{};()"/]+|/'
 )
 _DEEPEST = 50
 
@@ -123,15 +125,16 @@ def judge_processors(node: "Node", case: str, ranks: "int | None") -> "Outcome":
     return failed(causes.RANKS_MISMATCH, f"{summary}, but the job has {ranks} ranks", fix)
 
 
-def judge_fields(node: "Node", case: str) -> "Outcome":
-    parts = _processor_folders(node, case)
-    where = f"{case}/{parts[0]}" if parts else case
-    if _has_fields(node, where):
-        return passed(f"{where} has fields to start from")
+def judge_fields(node: "Node", case: str, ranks: "int | None") -> "Outcome":
+    parts = [] if ranks == 1 else _processor_folders(node, case)
+    starts = [f"{case}/{name}" for name in _first_and_last(parts)] or [case]
+    where = next((folder for folder in starts if not _has_fields(node, folder)), None)
+    if where is None:
+        return passed(f"{starts[0]} has fields to start from")
     originals = [name for name in ("0.orig", "0.org") if node.is_dir(f"{case}/{name}")]
     steps = [_decompose(case)] if parts else []
     if _has_fields(node, case):
-        summary = f"{where} has no fields: the case was decomposed before it had any"
+        summary = f"{where} has no fields: the case was decomposed before it had any, or in part"
     elif originals:
         summary = f"{case}/{originals[0]} has not been copied to 0"
         steps.insert(0, f"cp -r {quoted(f'{case}/{originals[0]}/.')} {quoted(f'{case}/0')}")
@@ -139,6 +142,12 @@ def judge_fields(node: "Node", case: str) -> "Outcome":
         fix = Fix(user="Put the initial fields in the case's folder 0.")
         return failed(causes.FIELDS_MISSING, f"{case} has no time folder with fields", fix)
     return failed(causes.FIELDS_MISSING, summary, Fix(user=f"Run `{' && '.join(steps)}`."))
+
+
+def _first_and_last(parts: "list[str]") -> "list[str]":
+    """A decomposePar that was cut short leaves the last parts without fields."""
+    single = [name for name in parts if not name.startswith("processors")]
+    return parts[:1] + sorted(single, key=lambda name: (len(name), name))[-1:]
 
 
 def _decompose(case: str) -> str:

@@ -48,6 +48,11 @@ def test_fixed_coefficients_fit_one_number_of_ranks(examine, tmp_path):
             "openfoam-fields",
             "initial-fields-missing",
         ),
+        (
+            ["0/U", *map("processor{}/0/U".format, range(7)), "processor7/constant/x"],
+            "openfoam-fields",
+            "initial-fields-missing",
+        ),
         (["0/U", "processor0/0/U", "processor1/0/U"], "openfoam-parts", "ranks-mismatch"),
     ],
 )
@@ -65,6 +70,12 @@ def test_fields_that_are_only_in_collated_parts_are_enough(examine, tmp_path):
     files = {"system/decomposeParDict": DICTIONARY, "0.orig/U": "", "processors8/0.5/U": ""}
     write_tree(tmp_path, files)
     assert examine(".", 8) == {}
+    assert examine(".", 1)["openfoam-fields"].summary == "./0.orig has not been copied to 0"
+
+
+def test_a_serial_run_ignores_old_parts(examine, tmp_path):
+    write_tree(tmp_path, {"system/controlDict": "", "0/U": "", "processor0/constant/x": ""})
+    assert examine(".", 1) == {}
 
 
 @pytest.mark.parametrize(
@@ -74,6 +85,9 @@ def test_fields_that_are_only_in_collated_parts_are_enough(examine, tmp_path):
         ('#include "ranks"\nmethod scotch;', None, None),
         ("#if 1\nnumberOfSubdomains 2;\n#else\nnumberOfSubdomains 4;\n#endif", None, None),
         ("numberOfSubdomains #eval{ 2*4 }; method scotch;", None, None),
+        ("numberOfSubdomains ${{ 2*4 }}; method scotch;", None, None),
+        ("numberOfSubdomains ${NP:-4}; method scotch;", None, None),
+        ("numberOfSubdomains ${NP:-${ALL}}; method scotch;", None, None),
         ("numberOfSubdomains 4; regions { air { numberOfSubdomains 2; } }", 4, None),
     ],
 )
