@@ -39,7 +39,7 @@ def judge_arch(node: "Node", software: str, arch: str, run: bool) -> "Outcome":
         return passed(f"{arch} suits this node, and {proof}", verified=bool(compiler))
     system = f"Enterprise Linux {own}" if own else "another distribution"
     summary = f"{arch} is for Enterprise Linux {wanted}, and this node runs {system}"
-    # Elsewhere it may work. SCRAM itself refuses to mix releases of Enterprise Linux.
+    # Elsewhere it may work. SCRAM itself says that mixing Enterprise Linuxes likely will not.
     return (failed if own else warned)(ARCH_MISMATCH, summary, _fix(node, software))
 
 

@@ -11,6 +11,8 @@ from hwcheck.checks.shell_words import quoted
 from hwcheck.text import last_line
 
 if TYPE_CHECKING:
+    from typing import Any
+
     from hwcheck.checks.outcome import Outcome
     from hwcheck.node import Node
 
@@ -19,7 +21,7 @@ _SET_UP = """
 settings=$("$1" run -sh) || { status=$?; printf '%s\\n' "$settings" | tail -n 1 >&2; exit $status; }
 unset CMSSW_BASE CMSSW_VERSION
 eval "$settings" >&2
-printf '%s\\n' "$CMSSW_BASE" "$CMSSW_VERSION" "$(command -v cmsRun)"
+printf '\\n%s' "$CMSSW_BASE" "$CMSSW_VERSION" "$SCRAM_ARCH" "$(command -v cmsRun)"
 """
 
 
@@ -30,7 +32,8 @@ def judge_release(node: "Node", scram: str, folder: str, seconds: float) -> "Out
     result = node.run([shell, "-c", _SET_UP, "scram", scram], cwd=folder, seconds=seconds)
     if result.timed_out:
         return unknown(TIMEOUT, f"scram run -sh in {folder} {result.ending}")
-    base, version, cms_run = [*result.stdout.split("\n"), "", ""][:3]
+    # The last lines, since BASH_ENV may name a script that prints.
+    base, version, arch, cms_run = ["", "", "", *result.stdout.split("\n")][-4:]
     if result.status or not base:
         ending = result.ending if result.status else "set no CMSSW_BASE"
         said = f": {last_line(result.stderr)}" if result.stderr.strip() else ""
@@ -40,13 +43,14 @@ def judge_release(node: "Node", scram: str, folder: str, seconds: float) -> "Out
         fix = Fix(user=f"Tell scram: `(cd {quoted(folder)} && scram build ProjectRename)`.")
         return failed(SCRAM_FAILED, f"{folder} was moved, and still sets up {base}", fix)
     version = version or os.path.basename(base)
+    found: "dict[str, Any]" = {"release": version, "arch": arch}
     if not cms_run:
         fix = Fix(user="Check that the release is still installed: `scram list CMSSW`.")
-        return warned(SCRAM_FAILED, f"{version} is set up, but has no cmsRun", fix, release=version)
-    return passed(f"scram sets up {version} in {base}", release=version)
+        return warned(SCRAM_FAILED, f"{version} is set up, but has no cmsRun", fix, **found)
+    return passed(f"scram sets up {version} in {base}", **found)
 
 
-def needs_siteconfig_path(release: str) -> "bool | None":
-    """None if the release is not known."""
+def is_from_12_6(release: str) -> "bool | None":
+    """Those read SITECONFIG_PATH and <data-access>. None if the release is not known."""
     match = re.match(r"CMSSW_(\d{1,4})_(\d{1,4})_", release)
     return (int(match.group(1)), int(match.group(2))) >= (12, 6) if match else None

@@ -34,23 +34,25 @@ def findings(context: "Context") -> "Iterator[Finding]":
         cms.SCRIPT, lambda: _judge_script(node, software), after=[variables[area]]
     )
     yield script
-    yield context.attempt(
-        cms.ARCH,
-        lambda: arch.judge_arch(node, software, node.env["SCRAM_ARCH"], run=context.required),
-        after=[variables[area], variables["SCRAM_ARCH"]],
-    )
-    version = node.env.get("CMSSW_VERSION", "")
+    version, scram_arch = node.env.get("CMSSW_VERSION", ""), node.env.get("SCRAM_ARCH", "")
     if context.required and ("release" in context.table or _enclosing_area(node)):
         found = context.attempt(cms.RELEASE, lambda: _judge_release(context), after=[script])
         yield found
         named = os.path.basename(context.table.get("release", "").rstrip("/"))
         version = found.evidence.get("release") or named or version
+        # A release area keeps the architecture that it was made for, whatever the job has set.
+        scram_arch = found.evidence.get("arch") or scram_arch
+    yield context.attempt(
+        cms.ARCH,
+        lambda: arch.judge_arch(node, software, scram_arch, run=context.required),
+        after=[variables[area], variables["SCRAM_ARCH"]],
+    )
     yield from _site(context, version, variables["CMS_PATH"])
 
 
 def _site(context: "Context", version: str, cms_path: "Finding") -> "Iterator[Finding]":
     node, site = context.node, context.table.get("site")
-    is_new = release.needs_siteconfig_path(version)
+    is_new = release.is_from_12_6(version)
     folder, variable = f"{node.env.get('CMS_PATH', '').rstrip('/')}/SITECONF/local", cms_path
     if is_new or (is_new is None and node.env.get("SITECONFIG_PATH")):
         variable = context.attempt(
@@ -63,7 +65,7 @@ def _site(context: "Context", version: str, cms_path: "Finding") -> "Iterator[Fi
     )
     yield link
     yield context.attempt(
-        cms.CONFIG, lambda: siteconf.judge_config(node, folder, site), after=[link]
+        cms.CONFIG, lambda: siteconf.judge_config(node, folder, site, is_new), after=[link]
     )
 
 

@@ -35,9 +35,9 @@ def judge_folder(node: "Node", folder: str, site: "str | None") -> "Outcome":
 
 
 class Config:
-    """Raises ValueError for what cmsRun could not use."""
+    """Raises ValueError for what cmsRun could not use. `is_new` is true from CMSSW 12_6 on."""
 
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes, is_new: "bool | None" = None) -> None:
         elements = _elements(data)
         if elements[0][0] != ["site-local-config"]:
             raise ValueError(f"it starts with <{elements[0][0][0]}>, not <site-local-config>")
@@ -54,6 +54,16 @@ class Config:
         self.catalogs = len(by_url) + len(by_volume)
         if not self.catalogs:
             raise ValueError("it has no <catalog> in <event-data> or <data-access>")
+        if is_new is not None and not (by_volume if is_new else by_url):
+            section = "data-access" if is_new else "event-data"
+            raise ValueError(f"it has no <catalog> in <{section}>, where this release looks")
+        above = "../" if named("subsite", "site") else ""
+        sources = (catalog.get("site") or self.site for catalog in by_volume)
+        # Where each of those catalogs is described, from the site's folder.
+        self.storage = [
+            f"{above}storage.json" if name == self.site else f"{above}../{name}/storage.json"
+            for name in sources
+        ]
         self.servers = sum("url" in x for x in named("server", "frontier-connect"))
         from_elsewhere = named("proxyconfig", "frontier-connect")
         if named("frontier-connect", "site") and not (self.servers or from_elsewhere):
@@ -87,13 +97,15 @@ def _elements(data: bytes) -> "list[tuple[list[str], dict[str, str]]]":
     return elements
 
 
-def judge_config(node: "Node", folder: str, site: "str | None") -> "Outcome":
+def judge_config(
+    node: "Node", folder: str, site: "str | None", is_new: "bool | None" = None
+) -> "Outcome":
     path = f"{folder}/{CONFIG}"
     try:
         data = node.read_bytes(path, LARGEST + 1)
         if len(data) > LARGEST:
             raise ValueError(f"it is larger than the limit of {LARGEST // 1024} KiB")
-        config = Config(data)
+        config = Config(data, is_new)
     except OSError as error:
         fix = Fix(admin="Make it a file that all can read.")
         return failed(SITECONF_INVALID, f"{path}: {error.strerror}", fix)
@@ -102,6 +114,10 @@ def judge_config(node: "Node", folder: str, site: "str | None") -> "Outcome":
     if site not in (None, config.site):
         fix = Fix(admin=f"Point {folder} at the folder of {site}.")
         return failed(SITECONF_INVALID, f"{path} is that of {config.site}, not {site}", fix)
+    if is_new and not any(node.exists(f"{folder}/{name}") for name in config.storage):
+        fix = Fix(admin="Put the site's storage.json there, readable by all.")
+        summary = f"{folder}/{config.storage[0]}, which describes a catalog, is not there"
+        return failed(SITECONF_INVALID, summary, fix)
     servers = counted(config.servers, "Frontier server")
     summary = f"site {config.site}, with {counted(config.catalogs, 'catalog')} and {servers}"
     return passed(summary, site=config.site, catalogs=config.catalogs, servers=config.servers)

@@ -20,13 +20,16 @@ ARCH = f"test1_{CPU}_gcc12"
 XML = """<site-local-config><site name="T3_XX_Lab">
 <event-data><catalog url="trivialcatalog_file:/x/storage.xml?protocol=direct"/></event-data>
 </site></site-local-config>"""
+BY_VOLUME = '<data-access><catalog volume="Lab" protocol="XRootD"/></data-access>'
 CMSSET = 'export CMS_PATH="${CMS_PATH:-$VO_CMS_SW_DIR}" PATH="$VO_CMS_SW_DIR/common:$PATH"'
 SCRAM = """#!/bin/sh
 [ -d .SCRAM ] || { echo "SCRAM fatal: Unable to locate the top of local release." >&2; exit 1; }
 [ "$1" = build ] && { pwd >.SCRAM/base; exit; }
 echo "export CMSSW_BASE='$(cat .SCRAM/base)' CMSSW_VERSION=${PWD##*/} TOKEN=hunter2hunter2;"
+[ ! -f .SCRAM/arch ] || echo "export SCRAM_ARCH=$(cat .SCRAM/arch);"
 """
 SOURCE = 'source "$VO_CMS_SW_DIR/cmsset_default.sh"'
+NEW_RELEASE = 'release = "CMSSW_12_6_0"'
 
 
 @pytest.fixture
@@ -36,8 +39,10 @@ def area(tmp_path):
         "common/cmsRun": "",
         f"{ARCH}/external/gcc/12.3.1/bin/gcc": "#!/bin/sh",
     }
-    others = {"cmsset_default.sh": CMSSET, f"SITECONF/T3_XX_Lab/{siteconf.CONFIG}": XML}
+    config = XML.replace("</site>", f"{BY_VOLUME}</site>")
+    others = {"cmsset_default.sh": CMSSET, f"SITECONF/T3_XX_Lab/{siteconf.CONFIG}": config}
     folder = write_tree(tmp_path / "sw", {**programs, **others})
+    (folder / "SITECONF/T3_XX_Lab/storage.json").write_text("[]")
     for name in programs:
         (folder / name).chmod(0o755)
     (folder / "SITECONF/local").symlink_to("T3_XX_Lab")
@@ -89,7 +94,7 @@ def test_the_local_link_is_missing_or_dangles(area, target):
 
 
 def test_releases_from_12_6_need_siteconfig_path(area):
-    table = 'release = "CMSSW_12_6_0"'
+    table = NEW_RELEASE
     report = check(area, SOURCE, table=table)
     assert report.required_causes == {"cms-variable-unset"}
     fix = printed(report["cms.variable SITECONFIG_PATH"])
@@ -97,6 +102,45 @@ def test_releases_from_12_6_need_siteconfig_path(area):
     elsewhere = "export SITECONFIG_PATH=/gone"
     assert check(area, SOURCE, elsewhere, table=table).required_causes == {"siteconf-missing"}
     assert is_clean(check(area, SOURCE, elsewhere, table='release = "CMSSW_1_8_4"'))
+
+
+def test_each_release_needs_its_own_kind_of_catalog(area):
+    write_tree(area / "SITECONF/local", {siteconf.CONFIG: XML})
+    report = check(area, SOURCE, "export SITECONFIG_PATH=sw/SITECONF/local", table=NEW_RELEASE)
+    assert report.required_causes == {"siteconf-invalid"}
+    assert "<data-access>" in report["cms.config"]["summary"]
+    only_new = f'<site-local-config><site name="x">{BY_VOLUME}</site></site-local-config>'.encode()
+    assert siteconf.Config(only_new, is_new=True).catalogs == 1
+    with pytest.raises(ValueError, match="<event-data>, where"):
+        siteconf.Config(only_new, is_new=False)
+
+
+@pytest.mark.parametrize(
+    ("subsite", "source", "storage"),
+    [
+        ("", "", "/all/own/storage.json"),
+        ("", 'site="T1"', "/all/T1/storage.json"),
+        ('<subsite name="own"/>', "", "/all/storage.json"),
+    ],
+)
+def test_new_releases_need_a_storage_description(tmp_path, subsite, source, storage):
+    more = subsite + BY_VOLUME.replace("volume=", f"{source} volume=")
+    files = {f"/all/own/{siteconf.CONFIG}": XML.replace("</site>", f"{more}</site>")}
+    for extra, status in (({}, "fail"), ({storage: "[]"}, "pass")):
+        node = FakeNode(tmp_path, {**files, **extra})
+        assert siteconf.judge_config(node, "/all/own", None, is_new=True).status == status
+
+
+def test_the_architecture_that_counts_is_the_release_areas(area):
+    write_tree(area.parent, {"CMSSW_1_8_4/.SCRAM/arch": "slc7_sparc_gcc820"})
+    report = check(area, SOURCE, "cd CMSSW_1_8_4")
+    assert report.required_causes == {"scram-arch-mismatch"}
+    assert "slc7_sparc_gcc820" in report["cms.arch"]["summary"]
+
+
+def test_a_start_up_file_that_prints_is_not_taken_for_scrams_answer(area):
+    write_tree(area, {"noise": "echo Welcome"})
+    assert is_clean(check(area, SOURCE, "cd CMSSW_1_8_4", f"export BASH_ENV={area}/noise"))
 
 
 def test_scram_outside_an_area_and_in_one_that_was_moved(area):
