@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 
 
 def judge_binary(node: "Node", name: str, method: str) -> "Outcome":
-    path = name if "/" in name or node.exists(name) else node.which(name) or name
+    is_here = node.exists(name) and not node.is_dir(name)
+    path = name if "/" in name or is_here else node.which(name) or name
     need_readable(node, path)
     try:
         program = node.probe(elf.read_elf, path)

@@ -1,7 +1,9 @@
 """Turns PAT_RT_PERFCTR, or the file that stands in for it, into events."""
 
 from hwcheck import TYPE_CHECKING, textfile
+from hwcheck.checks.files.causes import INPUT_INVALID, WRONG_FILE_KIND
 from hwcheck.checks.files.locating import need_readable
+from hwcheck.checks.outcome import Concluded, failed
 
 if TYPE_CHECKING:
     from hwcheck.node import Node
@@ -16,8 +18,8 @@ def words(text: str) -> "list[str]":
 
 def requested(node: "Node") -> "list[str]":
     """The events and groups that the job asks for."""
-    path = node.env.get("PAT_RT_PERFCTR_FILE")
-    return words(_text(node, path) if path else node.env.get("PAT_RT_PERFCTR", ""))
+    texts = _files(node, "PAT_RT_PERFCTR_FILE") or [node.env.get("PAT_RT_PERFCTR", "")]
+    return words("\n".join(texts))
 
 
 def is_group(word: str) -> bool:
@@ -35,8 +37,8 @@ def definitions(text: str) -> "dict[str, list[str]]":
 
 def own_groups(node: "Node") -> "dict[str, list[str]]":
     found: "dict[str, list[str]]" = {}
-    for path in filter(None, node.env.get("PAT_RT_PERFCTR_FILE_GROUP", "").split(",")):
-        found.update(definitions(_text(node, path)))
+    for text in _files(node, "PAT_RT_PERFCTR_FILE_GROUP"):
+        found.update(definitions(text))
     return found
 
 
@@ -52,6 +54,16 @@ def installed_meanings(node: "Node", group: str) -> "list[list[str]]":
     return meanings
 
 
+def _files(node: "Node", variable: str) -> "list[str]":
+    """The text of each file that the variable lists."""
+    return [_text(node, path) for path in node.env.get(variable, "").split(",") if path]
+
+
 def _text(node: "Node", path: str) -> str:
     need_readable(node, path)
-    return "" if node.is_dir(path) else textfile.decode(node.read_bytes(path, _LARGEST_FILE))
+    if node.is_dir(path):
+        raise Concluded(failed(WRONG_FILE_KIND, f"{path} is a folder"))
+    data = node.read_bytes(path, _LARGEST_FILE + 1)
+    if len(data) > _LARGEST_FILE:
+        raise Concluded(failed(INPUT_INVALID, f"{path} is larger than the limit of 1 MiB"))
+    return textfile.decode(data)

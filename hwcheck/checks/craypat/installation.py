@@ -39,9 +39,10 @@ def judge_loaded(node: "Node", for_pat_build: bool) -> "Outcome":
     if not is_present(node):
         return absent(causes.NOT_LOADED, "no perftools module is loaded")
     loaded = modules(node)
-    if for_pat_build and list(loaded) == ["perftools-base"]:
+    if for_pat_build and loaded and set(loaded) <= {"perftools-base", "perftools-preload"}:
         fix = 'Add `module load perftools` to the job, or set `method = "pat_run"` in [craypat].'
-        return failed(causes.NOT_LOADED, "only perftools-base is loaded", Fix(user=fix))
+        summary = f"pat_build needs perftools, and the job has only {' and '.join(loaded)}"
+        return failed(causes.NOT_LOADED, summary, Fix(user=fix))
     names = [f"{name}/{release}".rstrip("/") for name, release in loaded.items()]
     return passed(", ".join(names) or f"CRAYPAT_ROOT={node.env['CRAYPAT_ROOT']}")
 

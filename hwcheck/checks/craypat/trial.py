@@ -4,7 +4,7 @@ from hwcheck import TYPE_CHECKING
 from hwcheck.checks.causes import TIMEOUT
 from hwcheck.checks.counters.causes import SET_TOO_LARGE
 from hwcheck.checks.craypat import causes
-from hwcheck.checks.outcome import Fix, failed, passed, unknown, warned
+from hwcheck.checks.outcome import Fix, failed, passed, unknown
 from hwcheck.text import last_line, shorten
 
 if TYPE_CHECKING:
@@ -47,5 +47,5 @@ def classified(result: "Completed") -> "Outcome":
         return failed(causes.TRIAL_FAILED, f"the trial {result.ending}: {last_line(output)}")
     if not any(sign in output for sign in _SIGNS_OF_LIFE):
         fix = Fix(user="Have the trial use pat_run or the +pat binary, and keep its output.")
-        return warned(causes.TRIAL_FAILED, "the trial ran, but with no word from CrayPat", fix)
+        return unknown(causes.TRIAL_FAILED, "the trial ran, but with no word from CrayPat", fix)
     return passed("the trial ran under CrayPat")

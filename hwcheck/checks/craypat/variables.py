@@ -53,7 +53,8 @@ class Names:
             return failed(causes.VARIABLE_FATAL, summary, _renaming(name, _RENAMED[name]))
         known = self._documented or self._usual
         if name in known:
-            return passed(f"{name} is in {source}")
+            # Our list spans releases, and cannot say that this one has the name.
+            return passed(f"{name} is in {source}", verified=bool(self._documented))
         right = _RENAMED.get(name, "")
         if right not in known:
             near = nearest(name[len(PREFIX) :], sorted(each[len(PREFIX) :] for each in known))

@@ -3,9 +3,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hwcheck.checks.context import Plan
-from hwcheck.checks.craypat import groups, trial
+from hwcheck.checks.craypat import binaries, groups, installation, trial
 from hwcheck.checks.craypat.variables import Names
+from hwcheck.checks.outcome import Concluded
 from hwcheck.checks.survey import check_area
+from hwcheck.node import LiveNode
 from hwcheck.node.programs import Completed
 from tests.support import FakeNode, captures
 
@@ -35,6 +37,7 @@ def test_the_variables_of_real_runs_raise_no_alarm(tmp_path):
     names = Names(FakeNode(tmp_path), True)
     assert len(used) >= 5
     assert {names.judge(name).status for name in used} == {"pass"}
+    assert {names.judge(name).evidence["verified"] for name in used} == {False}
 
 
 @pytest.mark.parametrize(
@@ -49,7 +52,7 @@ def test_the_variables_of_real_runs_raise_no_alarm(tmp_path):
         (1, "Missing required ELF section '.note.link'", ("fail", "note-link-missing")),
         (0, "CrayPat/X\npat[FATAL][0]: something new", ("fail", "craypat-trial-failed")),
         (-11, "CrayPat/X", ("fail", "craypat-trial-failed")),
-        (0, "done", ("warn", "craypat-trial-failed")),
+        (0, "done", ("unknown", "craypat-trial-failed")),
         (None, "CrayPat/X", ("unknown", "timeout")),
     ],
 )
@@ -78,3 +81,25 @@ def test_a_survey_raises_no_alarm(tmp_path):
 
     assert survey() == ["absent"]
     assert set(survey(LOADEDMODULES="perftools-base/23.09.0", PAT_RT_PERFCTR="1")) == {"pass"}
+
+
+def test_the_files_of_events_must_be_files(tmp_path):
+    files = {"/a": "A # one", "/b": "B,A", "/d/x": "", "/big": "A\n" * 2**20}
+    node = FakeNode(tmp_path, files, env={"PAT_RT_PERFCTR_FILE": "/a,/b"})
+    assert groups.requested(node) == ["A", "B"]
+    for path, said in (("/d", "is a folder"), ("/big", "larger than the limit")):
+        node.env["PAT_RT_PERFCTR_FILE"] = path
+        with pytest.raises(Concluded, match=said):
+            groups.requested(node)
+
+
+def test_the_preload_module_is_not_enough_for_pat_build(tmp_path):
+    node = FakeNode(tmp_path, env={"LOADEDMODULES": "perftools-base/23.09.0:perftools-preload"})
+    assert installation.judge_loaded(node, for_pat_build=True).status == "fail"
+    assert installation.judge_loaded(node, for_pat_build=False).status == "pass"
+
+
+def test_a_folder_named_like_the_program_does_not_hide_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "env").mkdir()
+    assert binaries.judge_binary(LiveNode(), "env", "pat_run").status == "pass"
