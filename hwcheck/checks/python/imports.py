@@ -1,5 +1,7 @@
 """Imports each required module in a process of its own, and finds out why one fails."""
 
+import os
+
 from hwcheck import TYPE_CHECKING
 from hwcheck.checks.causes import TIMEOUT
 from hwcheck.checks.outcome import Fix, failed, passed, unknown
@@ -119,6 +121,11 @@ class Importer:
         if answer.has("namespace") and not self._holds_code(origin):
             summary = f"{module} is only the folder {origin}, which holds no module"
             return failed(causes.PACKAGE_MISSING, summary, self._install(module, wanted))
+        if answer.has("namespace") and self._is_only_beside_the_script(module, origin):
+            summary = f"{module} is only the folder {origin}, which has no __init__.py"
+            fix = f"If that is the package, import a module of it, such as {module}.NAME."
+            fix += f" If not: {self._install(module, wanted).user}"
+            return unknown(causes.PACKAGE_MISSING, summary, Fix(user=fix))
         if not wanted:
             return None
         version = self._version(module, answer)
@@ -134,6 +141,10 @@ class Importer:
         node = self._python.node
         inner = (f"{folder}/{name}" for name in node.names_in(folder) if name.isidentifier())
         return any(folders.modules_in(node, each) for each in (folder, *inner))
+
+    def _is_only_beside_the_script(self, module: str, folder: str) -> bool:
+        """A folder of the user's torch scripts imports as torch, where torch is not installed."""
+        return "." not in module and os.path.dirname(folder) in self._shadows.fronts
 
     def _import_fault(self, module: str, wanted: str, answer: interpreter.Answer) -> "Outcome":
         error = " ".join(answer.one("error").split())

@@ -43,7 +43,7 @@ def requirement(text: str) -> "tuple[str, str]":
 
 
 def is_version(text: str) -> bool:
-    return text.lstrip("v")[:1].isdecimal()
+    return text[1:2].isdecimal() if text[:1] in ("v", "V") else text[:1].isdecimal()
 
 
 def satisfies(version: str, wanted: str) -> bool:

@@ -167,6 +167,12 @@ def test_a_folder_of_results_is_no_package_and_a_typo_gets_a_hint(examine, tmp_p
     assert "did you mean 'json'" in found["python.import jsn"].summary
 
 
+def test_a_folder_of_scripts_does_not_prove_a_package(examine, tmp_path):
+    write_tree(tmp_path, {"torch/train.py": ""})
+    found = examine(python("3.10"), imports=["torch", "torch.train"])
+    assert faults(found) == {"python.import torch": ("unknown", "package-missing")}
+
+
 def test_scripts_are_compiled_by_the_jobs_python_and_not_run(examine, tmp_path):
     scripts = {
         "new.py": "if (n := 1): open('ran', 'w')",

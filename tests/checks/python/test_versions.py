@@ -53,3 +53,8 @@ def test_conditions_on_the_interpreter(version, wanted, holds):
 def test_a_name_for_pip_is_refused_with_advice():
     with pytest.raises(ValueError, match="sklearn for scikit-learn"):
         versions.requirement("scikit-learn>=1")
+
+
+@given(st.text("vV1.x", max_size=4))
+def test_what_is_taken_for_a_version_can_be_compared(text):
+    assert not versions.is_version(text) or versions.satisfies(text, ">=1")
