@@ -55,12 +55,10 @@ def check(context: "Context") -> "Iterator[Finding]":
         return
     proof = Proof(found, context.plan)
     present = domains.present(found.counters) if source.works else []
-    wanted = (
-        context.table.get("domains") or [d for d in _DEFAULTS if d in present][:1] or ["package"]
-    )
+    asked = context.table.get("routes", [])
+    wanted = context.table.get("domains") or [_default_domain(found, asked)]
     for domain in dict.fromkeys(wanted + present):
         yield from _domain(context, found, proof, domain, domain in wanted)
-    asked = context.table.get("routes", [])
     for route in dict.fromkeys(asked + found.readable):
         yield _route(context, proof, route, wanted if route in asked else [])
     yield _wrap(context, found, proof, wanted)
@@ -68,7 +66,13 @@ def check(context: "Context") -> "Iterator[Finding]":
     if context.required:  # In a plain survey, the area `system` says it.
         yield caveat(context.attempt(WHOLE_NODE, lambda: judge_cpuset(node)))
     if node.uid == 0:
-        yield caveat(context.attempt(UNPRIVILEGED, lambda: access.judge_unprivileged(found)))
+        others = context.attempt(UNPRIVILEGED, lambda: access.judge_unprivileged(found, wanted[0]))
+        yield caveat(others)
+
+
+def _default_domain(found: access.Routes, asked: "list[str]") -> str:
+    offered = domains.present({r: own for r, own in found.counters.items() if r in (asked or [r])})
+    return next((domain for domain in _DEFAULTS if domain in offered), "package")
 
 
 def _sum(context: "Context", found: access.Routes, route: str) -> "Finding":
@@ -85,7 +89,10 @@ def _domain(
         return _as_asked(outcome, wanted)
 
     def measured() -> "Outcome":
-        return _as_asked(proof.judge_domain(domain), wanted)
+        # Most nodes shut users out of RAPL, though a card's sensor may be open.
+        is_open = any(c.domain == domain for r in found.readable for c in found.counters[r])
+        is_asked = wanted and (context.required or is_open)
+        return _as_asked(proof.judge_domain(domain, wanted), is_asked)
 
     coverage = context.attempt(COVERAGE, listed, domain)
     yield coverage

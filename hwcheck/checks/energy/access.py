@@ -109,18 +109,23 @@ def judge_access(found: Routes) -> Outcome:
     return Outcome(first.status, summary, first.cause, first.fix, {"routes": states})
 
 
-def judge_unprivileged(found: Routes) -> Outcome:
-    """Root reads every counter, so it looks at who else could."""
+def judge_unprivileged(found: Routes, domain: str) -> Outcome:
+    """Root reads every counter, so it looks at who else could read the domain's."""
     node = found.node
     paranoid = node.read_int(perf_access.PARANOID_FILE)
     for route in found.readable:
+        source = next((c.source for c in found.counters[route] if c.domain == domain), None)
+        if source is None:
+            continue
         if route == PERF and paranoid is not None and paranoid <= 0:
             return passed("every user may open perf's power events")
-        status = None if route in (PERF, MSR) else node.stat(found.counters[route][0].source)
+        status = None if route in (PERF, MSR) else node.stat(source)
         if status and status.st_mode & stat.S_IROTH:
             return passed(f"every user may read {route}")
         if status and _is_open_to_a_group(status):
             return passed(f"the group {status.st_gid} may read {route}")
+    if not any(c.domain == domain for route in found.readable for c in found.counters[route]):
+        return passed(f"there is no {domain} counter to open to others", verified=False)
     return warned(causes.ENERGY_DENIED, "root can read the energy counters, but no other user")
 
 

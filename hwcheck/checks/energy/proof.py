@@ -50,7 +50,7 @@ class Proof:
             )
         return self._tallies
 
-    def judge_domain(self, domain: str) -> Outcome:
+    def judge_domain(self, domain: str, is_wanted: bool) -> Outcome:
         """It passes if one route proves it."""
         having = [
             route
@@ -58,7 +58,7 @@ class Proof:
             if any(counter.domain == domain for counter in counters)
         ]
         having.sort(key=lambda route: route not in self._found.readable)
-        outcomes = [self._judge(route, domain) for route in having]
+        outcomes = [self._judge(route, domain, is_wanted) for route in having]
         return next((outcome for outcome in outcomes if outcome.status == PASS), outcomes[0])
 
     def judge_route(self, route: str, wanted: "Sequence[str]") -> Outcome:
@@ -67,10 +67,10 @@ class Proof:
         if permission.status != PASS:
             return permission
         own = domains.present({route: self._found.counters[route]})
-        outcomes = [self._judge(route, domain) for domain in wanted or own[:1]]
+        outcomes = [self._judge(route, domain, bool(wanted)) for domain in wanted or own[:1]]
         return next((outcome for outcome in outcomes if outcome.status != PASS), outcomes[0])
 
-    def _judge(self, route: str, domain: str) -> Outcome:
+    def _judge(self, route: str, domain: str, is_wanted: bool) -> Outcome:
         listing = {route: self._found.counters[route]}
         coverage = domains.judge_coverage(domain, listing, list(self.sockets))
         for layer in (self._found.access(route), coverage):
@@ -82,11 +82,16 @@ class Proof:
             if fault:
                 return fault
         watts = {tally.counter.name: round(tally.watts, 3) for tally in own}
-        if not any(tally.counts for tally in own):
-            if domain == "core" and route == energy.HWMON:
-                return self._frozen(own[0])
-            summary = f"{route}: can be read but may be idle; value not verified"
-            return passed(summary, route=route, verified=False)
+        still = [tally.counter.name for tally in own if not tally.counts]
+        if domain == "core" and route == energy.HWMON and len(still) == len(own):
+            return self._frozen(own[0])
+        # One core that counts speaks for those that sleep. One card does not speak for another.
+        if still and (domain != "core" or len(still) == len(own)):
+            summary = f"{route}: {listed(still)} stood still, and may be asleep"
+            if is_wanted:
+                fix = Fix(user="Check again while it is busy; --thorough waits longer.")
+                return unknown(causes.ENERGY_FROZEN, summary, fix, route=route)
+            return passed(f"{summary}; value not verified", route=route, verified=False)
         shown = [f"{name} {power:.1f} W" for name, power in watts.items()]
         return passed(f"{route}: {listed(shown)}", route=route, watts=watts, loaded=self._loaded)
 
@@ -130,7 +135,10 @@ class Proof:
         ]
         if not laps:
             if any(tally.counter.route in (energy.POWERCAP, energy.MSR) for tally in used):
-                return passed("the time until the counters wrap is not known", verified=False)
+                summary = "the time until the counters wrap is not known"
+                if interval is not None:
+                    return unknown(causes.ENERGY_WRAPS, summary)
+                return passed(summary, verified=False)
             return passed("the counters have 64 bits, and do not wrap")
         seconds, first = min(laps, key=lambda lap: lap[0])
         at_limit = _full_watts(first) == first.counter.limit_watts

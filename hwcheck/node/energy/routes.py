@@ -42,6 +42,8 @@ def masked_zones(node: "Node") -> "list[str]":
 def _powercap(node: "Node") -> "Iterator[Counter]":
     folders = _zone_folders(node, POWERCAP_FOLDER, _DEEPEST_ZONE)
     names = {zone: node.read(f"{folder}/name") or "" for zone, folder in folders.items()}
+    has_dies = any("-die-" in name for name in names.values())
+    dies_repeat = has_dies and not _counts_by_die(node)
     # intel-rapl-mmio repeats a package of intel-rapl, so it comes last.
     for zone in sorted(folders, key=lambda zone: zone.split(":")):
         folder = folders[zone]
@@ -50,6 +52,8 @@ def _powercap(node: "Node") -> "Iterator[Counter]":
         domain = names[zone].partition("-")[0]
         # The number in a zone's folder is not its socket's: only the package's name tells that.
         socket, part = _package_named(names.get(":".join(zone.split(":")[:2]), ""))
+        if dies_repeat and domain == "package":
+            part = ""
         if domain not in DOMAINS or (DOMAINS[domain].per_socket and socket is None):
             domain, socket, part = "other", None, zone
         limit = node.read_int(f"{folder}/constraint_0_max_power_uw")
@@ -149,11 +153,15 @@ def has_rapl(node: "Node") -> bool:
     return vendor in ("AuthenticAMD", "HygonGenuine") and family >= 0x17
 
 
+def _counts_by_die(node: "Node") -> bool:
+    """Intel's dies each have RAPL registers. AMD's all show their package's."""
+    return facts.x86_identity(node)[0] not in ("AuthenticAMD", "HygonGenuine")
+
+
 def _places(node: "Node", cpus: "list[int]") -> "list[tuple[int, int, str]]":
     """One of these CPUs for each set of RAPL registers, with its socket and its part."""
     socket_of = {cpu: socket for socket, own in facts.sockets(node).items() for cpu in own}
-    # Intel has a set for each die. AMD's dies all show their package's.
-    by_die = facts.x86_identity(node)[0] == "GenuineIntel"
+    by_die = _counts_by_die(node)
     first: "dict[tuple[int, int], int]" = {}
     for cpu in cpus:
         die = node.read_int(f"{facts.CPU_FOLDER}/cpu{cpu}/topology/die_id") if by_die else 0

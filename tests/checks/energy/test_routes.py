@@ -6,7 +6,9 @@ import struct
 
 import pytest
 
-from hwcheck.node.energy import meter, routes
+from hwcheck.checks.context import Plan
+from hwcheck.checks.survey import check_area
+from hwcheck.node.energy import addable, meter, routes
 from hwcheck.node.perf_access import FirstTry
 from tests.support import FakeNode, findings, write_tree
 
@@ -44,7 +46,7 @@ def check(tmp_path, monkeypatch):
     now = [0]
     monkeypatch.setattr(meter.time, "monotonic", lambda: now[0])
 
-    def run(files, after=None, errors=None, **table):
+    def run(files, after=None, errors=None, uid=1000, **table):
         def measure(cpus, seconds, node, counters):
             with meter.Meter(node, counters) as running:
                 now[0] += 1
@@ -61,6 +63,7 @@ def check(tmp_path, monkeypatch):
             first_try=lambda fatal: FirstTry(0, errno.EINVAL),
             measure_under_load=measure,
             read_error=read_error,
+            uid=uid,
         )
         return findings(node, "energy", {"energy": table})
 
@@ -185,3 +188,62 @@ def test_intels_dies_each_count_and_amds_repeat_their_package(tmp_path):
     for cpuinfo, names in ((INTEL, ["package-0-die-0", "package-0-die-1"]), (AMD, ["package-0"])):
         node = FakeNode(tmp_path, {**files, "/proc/cpuinfo": cpuinfo})
         assert [counter.name for counter in routes.find(node)["perf"]] == names
+
+
+def test_powercaps_zone_for_each_of_amds_dies_is_added_once(tmp_path):
+    files = dict(BARE)
+    for die in (0, 1):
+        zone = f"/sys/class/powercap/intel-rapl:{die}"
+        files.update({f"{zone}/name": f"package-0-die-{die}", f"{zone}/energy_uj": 1})
+    for cpuinfo, names in ((INTEL, ["package-0-die-0", "package-0-die-1"]), (AMD, ["package-0"])):
+        node = FakeNode(tmp_path, {**files, "/proc/cpuinfo": cpuinfo})
+        assert [counter.name for counter in addable(routes.find(node)["powercap"])] == names
+
+
+def cray(**joules):
+    return {f"/sys/cray/pm_counters/{name}": f"{n} J" for name, n in joules.items()}
+
+
+@pytest.mark.parametrize("first_card, second_card", [(0, 0), (90, 0)])
+def test_a_wanted_card_that_stands_still_is_not_proven(check, first_card, second_card):
+    before = cray(energy=0, accel0_energy=0, accel1_energy=0)
+    after = cray(energy=500, accel0_energy=first_card, accel1_energy=second_card)
+    unasked = check(before, after)["energy.domain accelerator"]
+    assert (unasked.status, unasked.evidence["verified"]) == ("pass", False)
+    found = check(before, after, domains=["accelerator"], routes=["cray"])
+    for label in ("energy.domain accelerator", "energy.route cray"):
+        assert result(found[label]) == ("unknown", "energy-frozen")
+
+
+def test_the_default_domain_is_one_that_the_named_route_has(check):
+    files, denied = {**POWERCAP, **cray(energy=0)}, {"powercap": errno.EACCES}
+    found = check(files, cray(energy=300), denied, routes=["cray"])
+    required = {label: f.status for label, f in found.items() if not f.optional}
+    assert required == {"energy.domain node": "pass", "energy.route cray": "pass"}
+
+
+def test_an_interval_is_not_passed_when_the_time_to_wrap_is_not_known(check):
+    files = {**POWERCAP, f"{ZONE}/max_energy_range_uj": ""}
+    found = check(files, {f"{ZONE}/energy_uj": 10**8}, interval=3600)
+    assert result(found["energy.wrap"]) == ("unknown", "energy-wraps")
+
+
+def test_an_open_sensor_does_not_hide_from_root_that_rapl_is_closed(check, tmp_path):
+    card = {"/sys/class/hwmon/hwmon0/name": "i915", "/sys/class/hwmon/hwmon0/energy1_input": 5}
+    (write_tree(tmp_path, POWERCAP) / ZONE[1:] / "energy_uj").chmod(0o600)
+    found = check({**POWERCAP, **card}, {f"{ZONE}/energy_uj": 10**8}, uid=0)
+    assert result(found["energy.unprivileged"]) == ("warn", "energy-denied")
+
+
+@pytest.mark.parametrize("required, status", [([], "warn"), (["energy"], "fail")])
+def test_closed_rapl_beside_an_open_sensor_fails_only_if_required(tmp_path, required, status):
+    class RootOnly(FakeNode):
+        def read_bytes(self, path, *limit):
+            if path.endswith("energy_uj"):
+                raise OSError(errno.EACCES, "Permission denied")
+            return super().read_bytes(path, *limit)
+
+    node = RootOnly(tmp_path, {**BARE, **POWERCAP, **cray(accel0_energy=1)})
+    found = check_area(node, Plan({}, ["energy"], required, passive=True), "energy", {})
+    (package,) = (finding for finding in found if finding.label == "energy.domain package")
+    assert result(package) == (status, "energy-denied")
