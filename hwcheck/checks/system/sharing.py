@@ -2,7 +2,7 @@
 
 from hwcheck import TYPE_CHECKING
 from hwcheck.checks.causes import LOGIN_NODE, SAVED_TREE
-from hwcheck.checks.outcome import Outcome, failed, passed, unknown, warned
+from hwcheck.checks.outcome import Fix, Outcome, failed, passed, unknown, warned
 from hwcheck.checks.system import causes
 from hwcheck.node import NotLive, cpulist, facts, load, processes, slurm
 from hwcheck.text import counted, listed
@@ -51,11 +51,22 @@ def judge_other_jobs(node: "Node", exclusive: bool) -> Outcome:
         raise NotLive
     jobs = slurm.other_jobs(node)
     if jobs is None:
-        return passed("other users' processes are hidden; not verified", verified=False)
+        return _judge_unseen_jobs(node, exclusive)
     if not jobs:
         return passed("no other Slurm job is on the node")
     outcome = failed(causes.SHARED_NODE, f"Slurm also runs job {listed(jobs)} here", jobs=jobs)
     return outcome if exclusive else outcome.as_warning()
+
+
+def _judge_unseen_jobs(node: "Node", exclusive: bool) -> Outcome:
+    """Without cgroups a job may run on every CPU of a shared node, so its cpuset proves nothing."""
+    summary = "other users' processes are hidden"
+    if node.env.get("SLURM_CPUS_ON_NODE") == str(len(facts.online_cpus(node))):
+        return passed(f"{summary}, but Slurm gave this job every CPU", verified=False)
+    if not exclusive:
+        return passed(f"{summary}; not verified", verified=False)
+    fix = Fix("Check within a job that has the whole node, or as root.")
+    return unknown(causes.SHARED_NODE, f"{summary}, so other jobs cannot be ruled out", fix)
 
 
 def judge_compute_node(node: "Node") -> Outcome:

@@ -1,10 +1,13 @@
 """Counts on uncore PMUs, system-wide, on the CPUs that each names."""
 
+import errno
+
 from hwcheck import TYPE_CHECKING
+from hwcheck.checks import drivers
 from hwcheck.checks.counters import causes, known_answers, proof
 from hwcheck.checks.counters.placement import Layout, Placement
-from hwcheck.checks.outcome import Concluded, Fix, Outcome, absent, failed, passed
-from hwcheck.node import cpulist, event_names, pmus
+from hwcheck.checks.outcome import Concluded, Fix, Outcome, absent, failed, passed, unknown
+from hwcheck.node import cpulist, event_names, hypervisor, pmus
 from hwcheck.text import counted
 
 if TYPE_CHECKING:
@@ -18,7 +21,7 @@ CLOCKS = ("clockticks", "dtc_cycles", "cycles", "cycle", "clk_cycle_count", "ioc
 _LONGER = 20
 
 
-def default_event(pmu: pmus.Pmu) -> "Placement | None":
+def default_event(pmu: pmus.Pmu, cpus: "list[int]") -> "Placement | None":
     """Its clock, else the first event that it names, else event 0: AMD's name none."""
     offered = pmu.event_names()
     for name in [*(clock for clock in CLOCKS if clock in offered), *offered, "config=0"]:
@@ -26,10 +29,8 @@ def default_event(pmu: pmus.Pmu) -> "Placement | None":
             event = pmu.encode([(name, None)] if name in offered else [("config", 0)])
         except pmus.CannotEncode:
             continue
-        text, cpus = f"{pmu.name}/{name}/", pmu.cpumask
-        return (
-            Placement(text, pmu.name, event, cpus, known_answers.NOT_KNOWN, True) if cpus else None
-        )
+        text = f"{pmu.name}/{name}/"
+        return Placement(text, pmu.name, event, cpus, known_answers.NOT_KNOWN, True)
     return None
 
 
@@ -44,15 +45,31 @@ def judge_family(node: "Node", names: "Sequence[str]", every_unit: bool) -> Outc
     proofs: "list[proof.Proof]" = []
     done: "set[int]" = set()
     for unit in clocked or units:
-        placement = default_event(unit) if every_unit or set(unit.cpumask or ()) - done else None
+        # A driver that names no CPUs, as DMC-620's long did, moves the event to its own.
+        cpus = node.allowed_cpus()[:1] if unit.cpumask is None else unit.cpumask
+        is_due = cpus and (every_unit or set(cpus) - done)
+        placement = default_event(unit, cpus) if is_due else None
         if placement:
             proofs.append(_prove(node, [placement]))
             done.update(t.cpu for t in proofs[-1].right if t.totals[0] or not clocked)
-            if proofs[-1].faults:
+            if not all(map(_is_not_offered, proofs[-1].faults)):
                 break
     if not proofs:
         return absent(causes.EVENT_UNKNOWN, f"sysfs gives no type or no CPUs for {names[0]}")
-    return _judge(node, proofs)
+    for tried in proofs:
+        tried.faults = [f for f in tried.faults if not (_is_not_offered(f) and f.trial.cpu in done)]
+    outcome = _judge(node, [tried for tried in proofs if tried.right or tried.faults])
+    moved = any(trial.totals[0] for tried in proofs for trial in tried.right)
+    guest_of = None if outcome.cause or moved else hypervisor.detect(node)
+    if guest_of:
+        summary = f"{names[0]} starts but read 0, and {guest_of} may only pretend to have it"
+        return unknown(drivers.HIDDEN_BY_VM, summary, hypervisor=guest_of)
+    return outcome
+
+
+def _is_not_offered(fault: known_answers.Fault) -> bool:
+    """Intel lists units that one socket lacks, and the first cbox's clock under every cbox."""
+    return fault.trial.error == errno.EINVAL
 
 
 def judge_events(layout: Layout, names: "Sequence[str]") -> Outcome:

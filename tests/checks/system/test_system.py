@@ -108,6 +108,14 @@ def test_only_other_jobs_make_a_node_shared(check):
     assert (shared.status, shared.cause, shared.evidence["jobs"]) == ("warn", "shared-node", ["12"])
 
 
+def test_hidden_processes_do_not_prove_a_node_exclusive(check):
+    hidden = {"/proc/1/comm": ""}
+    assert not faults(check(hidden))
+    assert not faults(check(hidden, env={"SLURM_CPUS_ON_NODE": "2"}, exclusive=True))
+    for env in ({}, {"SLURM_CPUS_ON_NODE": "1"}):
+        assert faults(check(hidden, env=env, exclusive=True)) == {("unknown", "shared-node")}
+
+
 @pytest.mark.parametrize("nodes, status", [("n1 n1\n", "warn"), ("n1 fake.site\n", "pass")])
 def test_a_login_node_warns(tmp_path, nodes, status):
     answer = Completed.__new__(Completed)

@@ -34,16 +34,24 @@ def opened():
 @pytest.fixture
 def check(tmp_path, opened):
     def run(files, count=lambda type, cpu: 99, running=100, error=0, cpus=(0, 1, 2, 3), **table):
+        """Where `count` gives None, the kernel refuses the event."""
+        thorough = table.pop("thorough", False)
+
         def count_whole_cpus(events, on, turns):
             opened.extend((e.type, e.config, e.flags, list(on)) for e in events)
             if len(events) > 2:
                 return [Trial(cpu, turns, error=errno.EINVAL, position=2) for cpu in on]
             totals = {cpu: [count(event.type, cpu) for event in events] for cpu in on}
-            return [Trial(cpu, turns, totals[cpu], totals[cpu], 100, running) for cpu in on]
+            return [
+                Trial(cpu, turns, error=errno.EINVAL)
+                if None in totals[cpu]
+                else Trial(cpu, turns, totals[cpu], totals[cpu], 100, running)
+                for cpu in on
+            ]
 
         probes = {"count_whole_cpus": count_whole_cpus, "open_error": lambda *args: error}
         node = FakePmu().node(tmp_path, cpus, files, **probes)
-        return findings(node, "uncore", {"uncore": table})
+        return findings(node, "uncore", {"uncore": table}, thorough=thorough)
 
     return run
 
@@ -65,6 +73,28 @@ def test_an_empty_channel_is_no_fault_but_a_dead_socket_is(check):
     dead = check(IMCS, lambda type, cpu: cpu == 0)["uncore.pmu uncore_imc"]
     assert result(dead) == ("fail", "counts-nothing")
     assert dead.summary.endswith("read 0 on CPU 2")
+
+
+@pytest.mark.parametrize("thorough", [False, True])
+@pytest.mark.parametrize(
+    "lacking, status",
+    [({(21, 0), (21, 2)}, "pass"), ({(20, 2)}, "pass"), ({(20, 2), (21, 2)}, "absent")],
+)
+def test_a_unit_may_refuse_where_another_counts(check, lacking, status, thorough):
+    found = check(IMCS, lambda *place: None if place in lacking else 9, thorough=thorough)
+    assert found["uncore.pmu uncore_imc"].status == status
+
+
+def test_a_pmu_that_names_no_cpus_is_opened_on_one_of_the_jobs(check, opened):
+    files = unit("arm_dmc620_10008c000", 12, cpumask=None, clk_cycle_count="event=0")
+    assert check(files, cpus=[2, 3])["uncore.pmu arm_dmc620"].status == "pass"
+    assert opened == [(12, 0, 0, [2])]
+
+
+def test_a_guests_pmu_that_only_starts_is_not_proven(check):
+    files = {**unit("amd_df", 11), "/proc/cpuinfo": AMD + " hypervisor"}
+    assert result(check(files, lambda *_: 0)["uncore.pmu amd_df"]) == ("unknown", "hidden-by-vm")
+    assert check(files)["uncore.pmu amd_df"].status == "pass"
 
 
 def test_permission_contention_and_the_cpuset_are_told_apart(check):
