@@ -98,6 +98,7 @@ class Connections:
         connection.client.set_missing_host_key_policy(paramiko.RejectPolicy())
         for host_key in settings.host_keys:
             connection.client.get_host_keys().add(settings.known_as, host_key.get_name(), host_key)
+        earlier, visit.hang_up = visit.hang_up, stream.close
         try:
             connection.open()
         except (paramiko.SSHException, OSError, EOFError) as error:
@@ -107,6 +108,8 @@ class Connections:
                 raise
             # A key that differs, no algorithm in common, a busy sshd: ssh has the last word.
             raise NeedsOpenSsh from None
+        finally:
+            visit.hang_up = earlier  # A jump host's connection outlives the visit that opened it.
         return connection
 
 

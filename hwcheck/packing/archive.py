@@ -56,13 +56,21 @@ def is_packed() -> bool:
     return hasattr(sys.modules["hwcheck"].__loader__, "payload")
 
 
-def program(entry: str, extra: "dict[str, bytes] | None" = None, bytecode: bool = False) -> str:
-    """Python text that holds hwcheck and the `extra` files, and then runs the `entry` lines."""
+def program(
+    entry: str,
+    extra: "dict[str, bytes] | None" = None,
+    bytecode: bool = False,
+    unused: "tuple[str, ...]" = (),
+) -> str:
+    """Python text that holds hwcheck and the `extra` files, and then runs the `entry` lines.
+
+    It may leave out the `unused` subpackages.
+    """
     if is_packed():
         importer = vars(sys.modules["hwcheck"].__loader__)
         payload, index_at = bytes(importer["payload"]), importer["index_at"]
     else:
-        payload, index_at = _payload(extra or {}, bytecode)
+        payload, index_at = _payload(extra or {}, bytecode, unused)
     loader = resource("packing/loader.py").decode()
     starter = _STARTER.format(loader=loader, index_at=index_at, entry=entry)
     return f"payload = b'{payload.decode()}'\n{starter}"
@@ -79,10 +87,14 @@ def single_file(extra: "dict[str, bytes]") -> bytes:
     return (header + text).encode("ascii")
 
 
-def _payload(extra: "dict[str, bytes]", bytecode: bool) -> "tuple[bytes, int]":
+def _payload(
+    extra: "dict[str, bytes]", bytecode: bool, unused: "tuple[str, ...]"
+) -> "tuple[bytes, int]":
     payload = bytearray()
     files = {}
     for path, data in [*_package_files(), *sorted(extra.items())]:
+        if path.split("/")[1] in unused:
+            continue
         start = len(payload)
         payload += _packed(data)
         middle = len(payload)

@@ -15,6 +15,13 @@ if TYPE_CHECKING:
     from hwcheck.checks.outcome import Outcome
 
 PYTHONS = ("python3", "/usr/libexec/platform-python", "/usr/bin/python3")
+# Slices the payload out of the program's first line, which is much quicker than parsing it.
+_READER = (
+    "import sys; text = sys.stdin.buffer.read(); end = text.index(10); "
+    "payload = text[text.index(39) + 1 : end - 1]; exec(text[end:])"
+)
+# A check imports nothing from the layers above it, so they need not travel.
+_ABOVE_THE_CHECKS = ("cli", "hooks", "remote", "campaign", "formats")
 
 
 class Answer:
@@ -66,7 +73,8 @@ class Call:
         self.token = os.urandom(8).hex()
         call = f"serve({self.token!a}, {function!a}, {json.dumps(arguments)!a})"
         entry = f"from hwcheck.node.agent import serve\n{call}"
-        self.program = archive.program(entry, _toml_parser(), bytecode).encode("ascii")
+        unused = _ABOVE_THE_CHECKS if function.startswith("hwcheck.checks.") else ()
+        self.program = archive.program(entry, _toml_parser(), bytecode, unused).encode("ascii")
 
     def script(self, python: "str | None", tag: str = "-", detail: str = "") -> str:
         """For sh. `tag` names the node where many share one stream; it and `detail` are shell."""
@@ -76,7 +84,7 @@ class Call:
         return (
             f'{mark} shell {detail}"; for p in {pythons}; do '
             f'command -v "$p" >/dev/null 2>&1 || continue; '
-            f'"$p" -I -S - "{tag}"; {mark} exited"; exit; done; '
+            f'"$p" -I -S -c "{_READER}" "{tag}"; {mark} exited"; exit; done; '
             f'{mark} no-python"; exit 127'
         )
 

@@ -3,9 +3,9 @@
 import time
 
 import pytest
-from tests.roles.running import only, play
 
 from tests.lab.slurm import Cluster
+from tests.roles.running import only, play
 
 pytestmark = [pytest.mark.rig, pytest.mark.slow]
 CONFIG = "HealthCheckProgram=/usr/local/sbin/hwcheck-health\nProlog=/etc/slurm/prolog.d/*\n"
