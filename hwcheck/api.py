@@ -124,6 +124,8 @@ def request(
     for name in names:
         if name not in areas.NAMES:
             raise InputError(f"unknown area '{name}'{suggestion(name, areas.NAMES)}")
+    if not 0 < options.get("timeout", 1) <= 86400:
+        raise InputError("the timeout must be a number of seconds above 0 and up to 86400")
     if options.get("passive") and options.get("thorough"):
         raise InputError("--passive and --thorough cannot be combined")
     path = specs.locate(os.fspath(spec) if spec else None)

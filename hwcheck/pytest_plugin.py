@@ -26,7 +26,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--hwcheck-only", metavar="AREA,...", default="", help="check and require just these")
     add("--hwcheck-user", metavar="NAME", help="as root, check as this user")
     add("--hwcheck-python", metavar="PATH", help="the hosts' interpreter")
-    add("--hwcheck-timeout", metavar="SECONDS", default="120", help="for each host")
+    add("--hwcheck-timeout", metavar="SECONDS", type=float, default=120, help="for each host")
     add("--hwcheck-image", action="store_true", help="judge the hosts as images")
     add("--hwcheck-passive", action="store_true", help="take no counter and load no CPU")
     add("--hwcheck-thorough", action="store_true", help="add the slow proofs")
@@ -78,17 +78,11 @@ def _run(host: Any, program: bytes, script: str) -> Any:
 
 
 def _options(config: pytest.Config) -> dict[str, Any]:
-    from hwcheck.cli.options import seconds
-
     names = ("spec", "user", "python", "image", "passive", "thorough", "strict")
-    try:
-        timeout = seconds(config.getoption("hwcheck_timeout"))
-    except ValueError as error:
-        raise pytest.UsageError(f"--hwcheck-timeout: {error}") from None
     return {
         **{name: config.getoption(f"hwcheck_{name}") for name in names},
         "only": config.getoption("hwcheck_only") or (),
-        "timeout": timeout,
+        "timeout": config.getoption("hwcheck_timeout"),
     }
 
 

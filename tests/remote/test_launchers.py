@@ -140,7 +140,7 @@ def test_the_python_api(via, spec):
     report = api.check_nodes(["good", "broken"], via=via, spec=spec)
     assert (report.verdict, api.exclude(report)) == ("not-ready", "broken")
     assert api.check(spec=spec).nodes[0].find("job.shell").works
-    for options in ({"only": "conters"}, {"spec": "no.toml"}):
+    for options in ({"only": "conters"}, {"spec": "no.toml"}, {"timeout": 0}):
         with pytest.raises(api.InputError):
             api.check(**options)
     with pytest.raises(api.InputError, match="empty"):
