@@ -2,7 +2,7 @@
 
 from hwcheck import TYPE_CHECKING
 from hwcheck.checks.counters import known_answers
-from hwcheck.node.workloads import MIXED, MIXED_INSTRUCTIONS, SPIN, WALK
+from hwcheck.node.workloads import MIXED, MIXED_INSTRUCTIONS, SPIN, WALK, WALK_OUTRUNS_TLB
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -95,9 +95,8 @@ _BY_WALK = (
     "L2_TCA",
     "L2_DCM",
     "L2_TCM",
-    "TLB_DM",
-    "TLB_TL",
 )
+_TLB_MISSES = ("PAPI_TLB_DM", "PAPI_TLB_TL")
 # Native events that mean the same as a preset.
 _SAME_AS = {
     "PAPI_TOT_INS": ("INSTRUCTIONS", "PERF_COUNT_HW_INSTRUCTIONS", "INST_RETIRED", "PM_INST_CMPL"),
@@ -125,6 +124,8 @@ def answer_for(name: str, natives: "Sequence[str]") -> Answer:
         return TRIGGERED
     if name[:5] == "PAPI_" and name[5:] in _BY_WALK:
         return Answer(WALK, must_count=True)
+    if name in _TLB_MISSES:
+        return Answer(WALK, must_count=WALK_OUTRUNS_TLB)
     if bare.startswith(_ENERGY) or bare.rstrip("0123456789") == "ENERGY_UJ:ZONE":
         return Answer(SPIN, must_count=True)
     return NOT_KNOWN

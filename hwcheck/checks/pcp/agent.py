@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 COUNTING, IDLE = "counting", "idle"
 # Parts of the names of events that take none of a core's counters.
-_SOFTWARE = ("_count_sw_", "software.", "_clock", "faults", "switches", "migrations")
+_SOFTWARE = ("_count_sw_", "software.", "_clock", "faults", "context_sw", "migrations")
 _OTHER_PMUS = ("rapl", "power.", "unc_", "uncore", "msr.", "cstate_", "amd_", "24x7", "nest")
 _PAUSE = Fix(
     "Run the job under perfalloc, which pauses the agent.",

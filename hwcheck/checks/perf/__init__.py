@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from hwcheck.checks.context import Context
     from hwcheck.model import Finding
 
+_CORE_PMUS = ("cpu/", "cpu_", "cpum_cf/", "armv", "apple_")
+_NOT_OF_THE_CORES = ("unc_", "duration_time", "user_time", "system_time")
+
 TOOL = Check("perf.tool", "The job's perf runs")
 
 
@@ -43,7 +46,7 @@ def check(context: "Context") -> "Iterator[Finding]":
         after.append(context.attempt(SOFTWARE, lambda: counting.judge_software(perf)))
         yield after[0]
     # A job that names only software events and tracepoints can do without a PMU.
-    if not table.get("events") or any(map(_needs_core_pmu, table["events"])):
+    if not table.get("events") or any(map(_may_use_core_pmu, table["events"])):
         yield context.attempt(INSTRUCTIONS, lambda: counting.judge_instructions(perf), after=after)
     for name in dict.fromkeys(table.get("events", [])):
         yield _event(context, perf, name)
@@ -63,6 +66,20 @@ def _needs_core_pmu(name: str) -> bool:
     except ValueError:
         return False
     return bool(generic and generic[0] != perf_event.SOFTWARE)
+
+
+def _may_use_core_pmu(name: str) -> bool:
+    """A vendor's event may rightly read 0, so only instructions can show that its PMU counts."""
+    if "/" in name:
+        return name.startswith(_CORE_PMUS)
+    word = name.partition(":")[0]
+    if counting.is_tracepoint(name) or word.lower().startswith(_NOT_OF_THE_CORES):
+        return False
+    try:
+        generic = event_names.parse(word).generic
+    except ValueError:
+        return True
+    return not (generic and generic[0] == perf_event.SOFTWARE)
 
 
 def _parse_event(name: str) -> None:

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hwcheck.checks.papi import components, presets
+from hwcheck.checks.papi import answers, components, presets
 from hwcheck.checks.papi.answers import NOT_KNOWN, TRIGGERED, answer_for
 from hwcheck.checks.papi.events import judge_events, why_not_together
 from hwcheck.checks.papi.library import Papi
@@ -195,3 +195,9 @@ def test_the_reasons_that_real_nodes_gave(tmp_path):
         if cause_of(outcome) != "papi-component-disabled":
             too_old.add((name, cause_of(outcome)))
     assert too_old == {("perf_event", "papi-too-old"), ("rapl", "papi-too-old")}
+
+
+@pytest.mark.parametrize("small_pages", [True, False])
+def test_tlb_misses_are_certain_only_with_small_pages(monkeypatch, small_pages):
+    monkeypatch.setattr(answers, "WALK_OUTRUNS_TLB", small_pages)
+    assert answer_for("PAPI_TLB_DM", ["L2D_TLB_REFILL"]).must_count == small_pages

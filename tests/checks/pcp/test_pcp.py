@@ -165,3 +165,8 @@ def test_a_real_sites_config_and_its_unfilled_template():
 def test_software_events_hold_no_counter():
     names = (captures("pcp") / "pminfo-perfevent-names.excerpt.txt").read_text().split()
     assert [takes_a_core_counter(event) for event in events_among(names)] == [False] * 3
+
+
+def test_switches_of_the_decoder_take_a_counter_and_those_of_context_do_not():
+    assert takes_a_core_counter("DSB2MITE_SWITCHES_PENALTY_CYCLES")
+    assert not takes_a_core_counter("perf__CONTEXT_SWITCHES")

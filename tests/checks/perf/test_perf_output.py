@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from hwcheck.checks.perf import counting
 from hwcheck.checks.perf.tool import Perf, counts_in
 from hwcheck.node.programs import Completed
-from tests.support import FakeNode, captures
+from tests.checks.counters.fake_pmu import FakePmu
+from tests.support import FakeNode, captures, findings
 
 RIGHT = "2097157;;instructions:u;400000;100.00;;"
 
@@ -88,3 +89,20 @@ def test_a_real_hybrid_machines_lines():
 @given(st.text("0123456789;,.<not >\n²x"))
 def test_any_output_gives_numbers_or_nothing(text):
     assert all(count.value is None or count.value >= 0 for count in counts_in(text))
+
+
+@pytest.mark.parametrize(
+    ("name", "is_required"),
+    [
+        ("mem_inst_retired.all_loads", True),
+        ("cpu/event=0xd0,umask=0x81/u", True),
+        ("cycles:pp", True),
+        ("task-clock:u", False),
+        ("sched:sched_switch", False),
+        ("power/energy-pkg/", False),
+        ("duration_time", False),
+    ],
+)
+def test_any_event_of_the_cores_needs_instructions_to_count(tmp_path, name, is_required):
+    found = findings(FakePmu().node(tmp_path), "perf", {"perf": {"events": [name]}})
+    assert ("perf.instructions" in found) == is_required
