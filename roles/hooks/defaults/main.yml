@@ -1,4 +1,4 @@
-# meta/argument_specs.yml and docs/hooks.md describe each of these.
+# meta/argument_specs.yml and docs/roles.md describe each of these.
 hwcheck_hooks_enabled: false
 hwcheck_hooks_health: true
 hwcheck_hooks_prolog: false
