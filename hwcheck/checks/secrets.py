@@ -87,11 +87,13 @@ class Secrets:
 
     def _may_give_one(self, text: str) -> bool:
         """Spares most reports the import of `re`, which takes as long as Python's start."""
-        lower = text.lower()
-        if ("://" in text and "@" in text) or "authorization:" in lower or "setenv" in text:
+        if "://" in text and any("@" in word.partition("://")[2] for word in text.split()):
             return True
-        words = (word for word in lower.split() if "=" in word or "--" in word)
-        return any(hint.lower() in word for word in words for hint in (*_HINTS, *self._names))
+        lower = text.lower()
+        if "authorization:" in lower:
+            return True
+        hinted = any(hint.lower() in lower for hint in (*_HINTS, *self._names))
+        return hinted and any(map(self.is_secret, _names_given_values(text)))
 
     def _spans(self, text: str) -> "Iterator[tuple[int, int]]":
         """Where the text itself gives a secret: NAME=value, --password value, a URL or header."""
@@ -113,13 +115,29 @@ class Secrets:
                 yield start, end
 
 
-def _without(value: str, text: str) -> str:
-    if len(value) < _LONG:
-        import re
+def _names_given_values(text: str) -> "Iterator[str]":
+    """Every name that _ASSIGNMENT can find, and few others."""
+    words = "".join(c if c.isalnum() or c in "_-" else f" {c} " for c in text).split()
+    for before, word, after in zip(["", *words], words, words[1:]):
+        if after == "=" or before == "setenv":
+            yield word
+        if word.startswith("--"):
+            yield word[2:]
 
-        text = re.sub(rf"(?<![^\W_]){re.escape(value)}(?![^\W_])", HIDDEN, text)
-    else:
-        text = text.replace(value, HIDDEN)
+
+def _without_word(word: str, text: str) -> str:
+    pieces, done, start = [], 0, text.find(word)
+    while start >= 0:
+        end = start + len(word)
+        if not (text[start - 1 : start].isalnum() or text[end : end + 1].isalnum()):
+            pieces.append(text[done:start])
+            done = end
+        start = text.find(word, max(start + 1, done))
+    return HIDDEN.join([*pieces, text[done:]])
+
+
+def _without(value: str, text: str) -> str:
+    text = _without_word(value, text) if len(value) < _LONG else text.replace(value, HIDDEN)
     # Long text has been cut short, perhaps in the middle of the value.
     pieces = text.split("...")
     for number, piece in enumerate(pieces[:-1]):

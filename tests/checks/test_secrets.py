@@ -1,13 +1,18 @@
 import json
+import re
+import subprocess
+import sys
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hwcheck.checks import areas
+from hwcheck.checks.outcome import CAUSES
 from hwcheck.checks.secrets import Secrets
 from hwcheck.text import shorten
 from tests.checks.job.staging import job
-from tests.support import Checked, hwcheck
+from tests.support import CHECKOUT, Checked, hwcheck
 
 
 def everything_written(tmp_path, spec, env=None):
@@ -73,3 +78,36 @@ def test_what_is_no_secret_stays(text):
 def test_a_value_is_hidden_wherever_it_was_cut(value, limit):
     hidden = Secrets({}, {"A_TOKEN": value}).hide(shorten(f"it said {value} twice", limit))
     assert "QZXQ" not in json.dumps(hidden)
+
+
+PIECES = ["setenv", "TOKEN", "--password", "--", "pin", "x", "a://u:p", *'=@ -_"$']
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=8).map("".join))
+def test_the_quick_look_misses_no_secret(text):
+    quick, slow = (Secrets({"env": {"secret": ["pin"]}}, {}) for _ in range(2))
+    slow._may_give_one = lambda text: True
+    assert quick.hide(text) == slow.hide(text)
+
+
+@given(st.text("ab-", min_size=4, max_size=7), st.data())
+def test_a_short_value_is_hidden_as_a_whole_word(value, data):
+    text = "".join(data.draw(st.lists(st.sampled_from([value, *"ab-_ "]), max_size=6)))
+    expected = re.sub(rf"(?<![ab]){re.escape(value)}(?![ab])", "[hidden]", text)
+    assert Secrets({}, {"A_TOKEN": value}).hide(text) == expected
+
+
+def test_none_of_our_own_words_cost_the_import_of_re():
+    for name in areas.NAMES:
+        areas.load(name)
+    texts = ["not tried with --passive", "setenv A 1", "pmu=on,passthrough", "a test, user@host"]
+    for cause in CAUSES.values():
+        texts += [cause.title, cause.meaning, cause.fix.user, cause.fix.admin]
+    program = f"""import sys
+sys.path.insert(0, {str(CHECKOUT)!a})
+from hwcheck.checks.secrets import Secrets
+for text in {texts!a}:
+    Secrets({{}}, {{"A_TOKEN": "test"}}).hide(text)
+    assert "re" not in sys.modules, text
+"""
+    subprocess.run([sys.executable, "-I", "-S", "-"], input=program.encode(), check=True)
