@@ -95,10 +95,16 @@ def _judge_interpreter(context: "Context", path: str) -> "Outcome | None":
         start = context.node.read_bytes(path, 256)
     except OSError:
         return None  # A binary may be executable without being readable.
-    match = re.match(rb"#![ \t]*([^ \t\n\0]+)", start)
-    if not match or context.node.allows(os.fsdecode(match.group(1)), os.X_OK):
+    line = re.match(r"#![ \t]*([^ \t\n\0]+)(?:[ \t]+(\w[\w.+\r-]*)[ \t]*\n)?", os.fsdecode(start))
+    if not line:
         return None
-    summary = f"{path} needs the interpreter {os.fsdecode(match.group(1))}, which is not there"
+    interpreter, argument = line.groups()
+    if not context.node.allows(interpreter, os.X_OK):
+        summary = f"{path} needs the interpreter {interpreter}, which is not there"
+    elif interpreter.endswith("/env") and argument and not context.node.which(argument):
+        summary = f"{path} needs the interpreter {argument!a}, which is not on PATH"
+    else:
+        return None
     return failed(causes.NOT_ON_PATH, summary, Fix(user=f"Correct the #! line of {path}."))
 
 

@@ -70,6 +70,16 @@ def test_programs(tmp_path):
     }
 
 
+def test_an_interpreter_that_env_looks_up(tmp_path):
+    lines = {"good": "sh", "split": "-S sh -e", "old": "python1", "windows": "sh\r"}
+    for name, line in lines.items():
+        (tmp_path / name).write_bytes(f"#!/usr/bin/env {line}\n".encode())
+        (tmp_path / name).chmod(0o755)
+    assert causes({"programs": list(lines)}, PATH=f"{tmp_path}:/bin") == {
+        f"env.program {name}": "not-on-path" for name in ("old", "windows")
+    }
+
+
 @pytest.mark.parametrize(
     ("name", "value", "cause"),
     [
