@@ -4,8 +4,9 @@ import os
 import time
 
 from hwcheck import TYPE_CHECKING
+from hwcheck.checks.causes import TIMEOUT
 from hwcheck.checks.modules import causes, messages, names
-from hwcheck.checks.outcome import Fix, Outcome, failed
+from hwcheck.checks.outcome import Fix, Outcome, failed, unknown
 from hwcheck.node import programs
 from hwcheck.text import listed
 
@@ -73,6 +74,8 @@ class Catalogue:
             return failed(causes.NO_MODULE_SYSTEM, f"{wanted} is not loaded: no module system")
         here = self.available()
         if self.ask("-t", "avail").timed_out:
+            if available and not available.cause:  # It was not meant to be loaded.
+                return unknown(TIMEOUT, f"{self.name} did not say in time whether {wanted} exists")
             return failed(
                 causes.MODULE_NOT_LOADED,
                 f"{wanted} is not loaded, and {self.name} did not say in time whether it exists",
