@@ -58,6 +58,7 @@ SITECONF_MISSING = Cause(
 SITECONF_INVALID = Cause(
     "siteconf-invalid",
     "site-local-config.xml is not usable",
-    "It must be well-formed XML that names the site and at least one catalog of event data.",
+    "It must be well-formed XML that names the site and at least one catalog of event data. "
+    "From CMSSW 12_6 on, that catalog is in <data-access> and is described by a storage.json.",
     Fix(admin="Mend the file, starting from the site's copy in CMS's SITECONF repository."),
 )
