@@ -44,8 +44,13 @@ class Statement:
         self.is_complete = True
 
     @property
+    def has_fallback(self) -> bool:
+        """`a || exit 1` has none: where the shell goes on, `a` returned 0."""
+        return "||" in self.operators and bool(re.search(r"\|\|(?!\s*(exit|return)\b)", self.text))
+
+    @property
     def is_conditional(self) -> bool:
-        return self.is_block or "||" in self.operators
+        return self.is_block or self.has_fallback
 
 
 def statements(text: str, csh: bool = False) -> "list[Statement]":

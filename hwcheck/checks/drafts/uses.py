@@ -146,7 +146,10 @@ def _launched(launcher: str, words: "list[str]") -> "int | None":
     if ":" in words:  # Several programs at once.
         return None
     if launcher == "srun":
-        return directives.number(directives.slurm_options(own).get("ntasks"))
+        options = directives.slurm_options(own)
+        # Without its own -N, a step takes its nodes from the job.
+        whole = directives.slurm_ranks(options) if "nodes" in options else None
+        return directives.number(options.get("ntasks")) or whole
     counts = (count for flag, count in zip(own, own[1:]) if flag in ("-n", "-np", "--np"))
     return directives.number(next(counts, None))
 

@@ -101,7 +101,7 @@ class Setup:
     def _by_itself(self, line: str, asked: Requests, before: "Step", step: "Step") -> Outcome:
         said, shown = complaints.own_words(step.output, line), f"`{shorten(line, 120)}`"
         statements = shell_text.statements(line, self._csh)
-        recovered = step.status == 0 and any("||" in each.operators for each in statements)
+        recovered = step.status == 0 and any(each.has_fallback for each in statements)
         known = None if recovered else self._diagnose(line, said)
         if not (known or recovered) and step.env is not None:
             catalogue = self._catalogue(step)
@@ -111,7 +111,7 @@ class Setup:
         error = complaints.first_error(said)
         commands = [command for statement in statements for command in statement.commands]
         # Lmod's own function complains under ksh, and works.
-        only_modules = asked.loads and all(command.name in ("module", "ml") for command in commands)
+        only_modules = asked.loads and {each.name for each in commands} <= {"module", "ml", "exit"}
         if not step.status:
             if error and not (recovered or only_modules):
                 return warned(job.SETUP_COMPLAINS, f"{shown} returned 0 but said: {error}")

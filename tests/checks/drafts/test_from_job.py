@@ -68,6 +68,7 @@ def test_a_craypat_campaign(tmp_path, encoding, newline):
         ("#PBS -l select=2:ncpus=64:mpiprocs=32+1:mpiprocs=8,walltime=1:00:00\ntrue", 72),
         ("#PBS -l nodes=3:ppn=4\ntrue", 12),
         ("#SBATCH -n 8\nN=4\nmpirun -np $N ./a -n 2", 4),
+        ("#SBATCH -N 4 --ntasks-per-node=8\nsrun -N2 --ntasks-per-node=4 ./a", 8),
         ("#SBATCH -n 8\nsrun --mpi=pmix gmx -n 2", 8),
         ("#SBATCH -n 8\nsrun -n 1 ./prepare\nsrun ./solve", 8),
     ],
@@ -200,3 +201,8 @@ def test_any_text_survives_being_written(key, value):
     draft = page.Draft(value)
     draft.tables = {"env": {"equals": {key: value}}, "commands": [{"run": value}]}
     assert toml.parse(page.render(draft)) == {"schema": 1, **draft.tables}
+
+
+def test_a_module_that_the_script_insists_on_is_required():
+    script = "module load gcc || exit 1\nmodule load papi || true"
+    assert drafted(script)["modules"] == {"loaded": ["gcc"]}

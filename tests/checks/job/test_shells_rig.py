@@ -55,6 +55,8 @@ def test_each_bad_line_is_named_and_the_rest_still_run(tmp_path, shell):
         ". ./windows.sh": ("fail", "setup-failed"),
         "module load papi": ("fail", "no-module-system"),
         "true": ("pass", None),
+        ". ./site.csh || exit 1": ("fail", "wrong-shell"),
+        "no-such-tool || true || exit 1": ("pass", None),
     }
     report = run_job(tmp_path, *lines, shell=shell, rest="[env]\nset = ['B']")
     assert {line: report.result(f"job.setup line {n}") for n, line in enumerate(lines, 1)} == lines

@@ -72,6 +72,12 @@ def test_other_shells(site, shell):
     assert troubles(report) == {"job.setup line 3": ("fail", "module-unknown")}
 
 
+@only_lmod
+def test_a_line_that_insists_on_a_module_is_healthy_in_ksh(site):
+    report = site.check("module load gcc || exit 1", modules="loaded=['gcc']", shell="ksh")
+    assert troubles(report) == {}
+
+
 def test_an_empty_table_needs_a_module_system(site, tmp_path):
     assert "offers" in site.check()["modules.system"]["summary"]
     report = run_job(tmp_path, rest="[modules]")
@@ -128,8 +134,10 @@ def test_statuses_mislead_both_ways(site):
 @only_tmod
 def test_a_module_command_that_always_returns_0_as_version_3_does(site):
     old = 'module() { eval "$($MODULES_CMD bash "$@")"; return 0; }'
-    report = site.check(old, "module load none")
-    assert troubles(report) == {"job.setup line 3": ("fail", "module-unknown")}
+    lines = ["module load none", "module load none || exit 1", "module load gcc || exit 1"]
+    assert troubles(site.check(old, *lines)) == {
+        f"job.setup line {number}": ("fail", "module-unknown") for number in (3, 4)
+    }
 
 
 def test_the_table_alone_explains_and_its_fixes_work(site):
