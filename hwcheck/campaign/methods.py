@@ -122,7 +122,8 @@ class Papi(_Counting):
         return PapiCounters(self._library, events)
 
     def _load(self) -> "Attaching":
-        from hwcheck.campaign.sources import PapiSource, guarded
+        from hwcheck.campaign.sources import PapiSource
+        from hwcheck.checks.context import guarded
         from hwcheck.checks.papi.library import judge_library
         from hwcheck.node.papi_counters import Attaching
 

@@ -5,7 +5,7 @@ import os
 from hwcheck import TYPE_CHECKING
 from hwcheck.campaign import roles
 from hwcheck.campaign.plan import Source
-from hwcheck.checks.context import outcome_of_error
+from hwcheck.checks.context import guarded
 from hwcheck.checks.counters import known_answers
 from hwcheck.checks.counters.events import judge_events
 from hwcheck.checks.counters.placement import Layout
@@ -13,22 +13,13 @@ from hwcheck.checks.outcome import CAUSES, Concluded, Fix, Outcome
 from hwcheck.node import counting, perf_event
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Sequence
 
     from hwcheck.checks.counters.placement import Placement
     from hwcheck.node import Node
 
 _MOST_COPIES = 64
 _TURNS_TO_START = 1000
-
-
-def guarded(judge: "Callable[[], Outcome]") -> Outcome:
-    try:
-        return judge()
-    except Concluded as conclusion:
-        return conclusion.outcome
-    except Exception as error:
-        return outcome_of_error(error)
 
 
 class LiveSource(Source):

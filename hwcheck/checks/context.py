@@ -145,7 +145,7 @@ class Context:
         if check.intrusive and self.plan.passive:
             outcome = unknown(causes.PASSIVE, "not tried with --passive")
         else:
-            outcome = _guarded(judge)
+            outcome = guarded(judge)
         finding = filed(check.id, outcome)
         tried = self.node.log.recent() if finding.status != PASS else None
         if tried:
@@ -212,7 +212,7 @@ def outcome_of_error(error: Exception) -> Outcome:
     return unknown(causes.INTERNAL_ERROR, describe_exception(error))
 
 
-def _guarded(judge: "Callable[[], Outcome]") -> Outcome:
+def guarded(judge: "Callable[[], Outcome]") -> Outcome:
     try:
         return judge()
     except Concluded as conclusion:

@@ -42,6 +42,9 @@ PE=HIDE
 {extra}  Average Time per Call                           0.000100 secs
 ==============================================================================
 
+Original program:
+  solver.v2.exe
+
 Runtime environment variables:
 {details}  PAT_RT_PERFCTR=PAPI_TOT_CYC,cray_zenl3:::UNC_L3_CACHE_MISSES
 

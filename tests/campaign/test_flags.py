@@ -43,7 +43,7 @@ def raw(*joules):
 A, B = sockets("a", PKG, 50, 60), sockets("b", PKG, 50, 60)
 A_DRAM = sockets("a", DRAM, 5, 6)
 COLUMN = f'a:{PKG}["cpu0"]'
-DROPPED = f"pmdumptext: Error: {DRAM}: Unknown metric name\n"
+DROPPED = f"pmdumptext: Error: {DRAM}: Unknown metric name\npmdumptext: Warning: Ignored\n"
 CASES = [
     ("not-counted", [perf(("<not counted>", "     cycles"))], [counts()]),
     ("not-counted", [pat_report(cycles="--")], [pat_report()]),
@@ -140,6 +140,10 @@ def test_stated_sockets_and_metrics():
 def test_energy_in_watts_and_joules():
     assert audited(log(A)).rows[0].counters[COLUMN].mean == 50
     assert audited(raw(100, 150, 200, 250)).rows[0].counters[COLUMN].mean == 150
+
+
+def test_a_rate_that_ramps_again_and_again_is_no_raw_counter():
+    assert raised(raw(*[50, 51, 52, 53, 54] * 5)) == {}
 
 
 def test_rotated_sets_make_one_row():

@@ -53,7 +53,8 @@ class PatReport(Reader):
             return True
         known = self._follow_the_layout(text) or self._in_section(text) or self._remark(text)
         self._before_that, self._previous = self._previous, text
-        return known
+        # Or the name of a program or a file in the report might pass for another tool's heading.
+        return known or (self._has_tables and not self._has_details)
 
     def _follow_the_layout(self, text: str) -> bool:
         if re.match(r"Table \d+:", text):

@@ -143,6 +143,8 @@ class Pmdumptext(Reader):
             said = f"pmdumptext dropped it: {warning.group(2)[:100]}"
             self.notice(causes.COLUMNS, failed(causes.COLUMN_MISSING, said), warning.group(1))
             limit(self.run.noticed)
+        elif text.startswith("pmdumptext: "):
+            return True
         elif self._names:
             return not self._rows and not _Header(text).names
         elif entry:
@@ -204,7 +206,8 @@ def _energy(series: Series, seconds: "float | None") -> Count:
     scale = RAPL_JOULES if max(series.max, -series.min) >= _LEAST_UNSCALED else 1
     # Its units say "/ second" even with -r. But a rate has no first value, nor keeps rising.
     keeps_rising = series.samples > 2 and series.rises > 0.6 * (series.samples - 1)
-    if keeps_rising and not series.starts_with_a_gap and series.min >= 0:
+    seldom_falls = series.falls <= max(2, series.samples / 50)
+    if keeps_rising and seldom_falls and not series.starts_with_a_gap and series.min >= 0:
         count = Count(None if series.falls else (series.last - series.first) * scale, JOULES)
         count.wraps = series.falls
         count.watts = count.value / seconds if count.value and seconds else None
