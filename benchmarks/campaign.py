@@ -21,6 +21,7 @@ MOST_ADDED, MOST_PLANNING = 0.1, 2.0
 # as under load, they grow with it.
 BARE_SECONDS = 0.01
 BARE = "python3 -I -S -c pass"
+ONCE = "import sys, timing; print(*timing.run_once(sys.argv[1:]))"
 
 
 def timed(rounds: int, *commands: str) -> list[dict[str, Any]]:
@@ -78,10 +79,10 @@ def in_the_guest(packed: Path, folder: Path) -> bool:
     with SmallGuest("arm64", cpus=1, files={"/hwcheck": packed, "/timing.py": TIMING}) as guest:
         guest.run("sysctl kernel.perf_event_paranoid=2", check=True)
         events = " ".join(f"r{code:x}" for code in range(0x40, 0x40 + 100))
-        timing = f"python3 /timing.py 1 '/hwcheck plan {events}'"
-        (planned,) = json.loads(guest.run(timing, user="alice", timeout=1800, check=True).stdout)
-    fast = within("Arm guest, all of `plan` for 100 events", planned["seconds"], MOST_PLANNING)
-    return fast and planned["exit_codes"] == [0]
+        once = f"cd / && python3 -S -c '{ONCE}' /hwcheck plan {events}"
+        said = guest.run(once, user="alice", timeout=1800, check=True).stdout
+    seconds, status, _ = map(float, said.split())
+    return within("Arm guest, all of `plan` for 100 events", seconds, MOST_PLANNING) and not status
 
 
 def large_log(packed: Path, folder: Path) -> bool:
@@ -98,8 +99,7 @@ def large_log(packed: Path, folder: Path) -> bool:
             file.write(prefix + ",".join(names) + "\n")
             while file.tell() < size:
                 file.write(rows)
-        code = "import sys, timing; print(*timing.run_once(sys.argv[1:]))"
-        once = [sys.executable, "-S", "-c", code, packed, "audit", folder / name]
+        once = [sys.executable, "-S", "-c", ONCE, packed, "audit", folder / name]
         seconds, status, kib = map(float, subprocess.check_output(once, cwd=TIMING.parent).split())
         print(
             f"A log of {size / 1e6:.0f} MB: {seconds:.0f} s, {kib / 977:.0f} MB, exit {status:.0f}"

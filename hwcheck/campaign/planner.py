@@ -78,7 +78,9 @@ class _Search:
     def first_fit(self, order: "Sequence[int]") -> "Sets":
         sets: "Sets" = []
         for event in order:
-            place = next((n for n, group in enumerate(sets) if self.fits(group | {event})), None)
+            # The newest set is the likeliest to have room, and each try costs time.
+            places = reversed(range(len(sets)))
+            place = next((n for n in places if self.fits(sets[n] | {event})), None)
             if place is None:
                 sets.append(frozenset([event]))
             else:

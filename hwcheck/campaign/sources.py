@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from hwcheck.checks.counters.placement import Placement
     from hwcheck.node import Node
 
-_MOST_COPIES = 64
+_MOST_COPIES, _MOST_FILLERS = 64, 16
 _TURNS_TO_START = 1000
 
 
@@ -108,7 +108,8 @@ class PerfSource(LiveSource):
         """Copies of one event fill its counters. What then finds no room needs those too."""
         if self.fits([*anchors, *events]):
             return 1, ""
-        copies = {event: self._copies(event, anchors) for event in events}
+        sample = events[:: -(-len(events) // _MOST_FILLERS)]
+        copies = {event: self._copies(event, anchors) for event in sample}
         best = (1, "")
         # An event with few copies may take two counters for each, which would prove nothing.
         most = max(copies.values())

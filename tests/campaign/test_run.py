@@ -28,7 +28,9 @@ def run(tmp_path):
             **({} if "input" in options else {"stdin": subprocess.DEVNULL}),
             **options,
         }
-        return hwcheck("run", "--spec=spec.toml", "--results=r", *words, **options)
+        given = [word.partition("=")[0] for word in words]
+        usual = [w for w in ("--spec=spec.toml", "--results=r") if w.partition("=")[0] not in given]
+        return hwcheck("run", *usual, *words, **options)
 
     return run
 

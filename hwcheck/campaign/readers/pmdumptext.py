@@ -143,14 +143,16 @@ class Pmdumptext(Reader):
             said = f"pmdumptext dropped it: {warning.group(2)[:100]}"
             self.notice(causes.COLUMNS, failed(causes.COLUMN_MISSING, said), warning.group(1))
             limit(self.run.noticed)
-        elif text.startswith("pmdumptext: "):
+        elif text.startswith("pmdumptext: ") or (
+            self._listed and self._names and words[:1] == ["Metric"]
+        ):
             return True
         elif self._names:
             return not self._rows and not _Header(text).names
         elif entry:
             self._listed.append(entry.group(1))
             limit(self._listed)
-        elif words[:1] == ["Metric"]:
+        elif words[:1] == ["Metric"] or (self._listed and words[:1] == ["Column"]):
             # With -i the names are cut short, unless -M has listed them.
             self._start(text, self._listed or words[1:], "\t" if "\t" in text else None, True)
         else:
