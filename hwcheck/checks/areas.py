@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from hwcheck.spec.fields import Field
 
 # In the order in which they run: an area comes after those that it needs.
-_ORDER = (
+NAMES = (
     "job",
     "counters",
     "papi",
@@ -34,14 +34,6 @@ _ORDER = (
     "files",
     "commands",
 )
-
-
-def _exists(name: str) -> bool:
-    folder = sys.modules["hwcheck.checks"].__path__
-    return any(finder.find_spec(f"hwcheck.checks.{name}", folder) for finder in sys.meta_path)
-
-
-NAMES = tuple(filter(_exists, _ORDER))
 
 
 def area_names() -> "Collection[str]":

@@ -34,7 +34,7 @@ LOGIN_NODE = Cause(
     "Slurm does not list this machine among its compute nodes. Login nodes often have other "
     "CPUs and other settings, so what works here says nothing about where jobs run.",
     Fix(
-        user="Check where the job will run: srun -N1 hwcheck --node. To measure on this very "
+        user="Check where the job will run: hwcheck --via slurm. To measure on this very "
         "machine, waive the cause login-node in the spec."
     ),
 )

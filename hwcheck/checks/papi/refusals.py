@@ -41,6 +41,12 @@ def unlisted(papi: "Papi", name: str) -> Outcome:
     if not papi.listed_presets():
         fix = Fix(user="Use native events (papi_native_avail), or load a newer PAPI.")
         return failed(causes.PAPI_TOO_OLD, f"{_which(papi)} has no presets for this CPU", fix)
+    if name.upper() in ("PAPI_TOT_INS", "PAPI_TOT_CYC"):  # Every CPU has these two.
+        fix = Fix(
+            user="PAPI_VERBOSE=1 papi_avail says why. Use native events, or load another PAPI.",
+            admin="Rebuild PAPI with its own libpfm: a newer one can make it drop its presets.",
+        )
+        return failed(causes.PAPI_TOO_OLD, f"{_which(papi)} has no {name} for this CPU", fix)
     return absent(counters.EVENT_UNKNOWN, f"PAPI does not define {name} for this CPU", _LOOK_IT_UP)
 
 
