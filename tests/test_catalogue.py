@@ -73,7 +73,7 @@ def test_every_variable_that_a_fix_names_is_a_roles():
         name for text in strings for name in re.findall(r"\bhwcheck_[a-z]+_[a-z_]*[a-z]\b", text)
     }
     assert "hwcheck_access_level" in named
-    assert named <= set(ROLE_VARIABLES)
+    assert named - {"hwcheck_last_run_timestamp_seconds"} <= set(ROLE_VARIABLES)  # less a metric
 
 
 def test_every_value_that_a_fix_suggests_is_one_that_its_role_takes():
