@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from hwcheck import spec
+from hwcheck.campaign import causes as _audit_causes  # noqa: F401  Importing declares them.
 from hwcheck.checks import areas
 from hwcheck.spec.fields import Field, ListOf, MapOf, Table
 
