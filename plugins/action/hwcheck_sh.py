@@ -55,7 +55,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         _, args = self.validate_argument_spec(ARGUMENTS)
         if self._task.check_mode:
             return {"skipped": True, "msg": "not run in check mode"}
-        if args["await_reboot"] and self._connection.transport.endswith("local"):
+        if args["await_reboot"] and self._is_the_controller():
             raise AnsibleActionFail("The machine that runs Ansible cannot reboot itself.")
         super().run(tmp, task_vars)
         try:
@@ -69,6 +69,16 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         if args["await_reboot"] and "boot_id" in result["facts"]:
             self._await_reboot(result["facts"]["boot_id"], args["await_reboot"])
         return result
+
+    def _is_the_controller(self) -> bool:
+        """A head node is often in its own inventory, and reached by SSH like the others."""
+        if self._connection.transport.endswith("local"):
+            return True
+        if not os.path.exists(BOOT_ID):
+            return False
+        done = self._low_level_execute_command(f"cat {BOOT_ID}", sudoable=False)
+        with open(BOOT_ID, encoding="ascii") as own:
+            return own.read().strip() in done["stdout"]
 
     def _deliver(self, args: dict[str, Any]) -> str:
         folder = self._connection._shell.tmpdir or self._make_tmp_path()

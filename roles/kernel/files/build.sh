@@ -117,7 +117,7 @@ pack() {
 }
 
 build() {
-    mkdir "$WORK"
+    mkdir -m 700 "$WORK"
     stage unpacking
     unpack_source
     if [ -f .config ] || [ -f .version ] || [ -f System.map ]; then kmake mrproper; fi
@@ -146,6 +146,7 @@ start() {
 Choose another hwcheck_kernel_build_host, or put ARCH= in hwcheck_kernel_make_arguments." ;;
     esac
     mkdir -p "$BUILD"
+    need_private_build
     # Another play may be starting this very build.
     if ! mkdir "$BUILD/lock" 2>/dev/null; then
         sleep 2

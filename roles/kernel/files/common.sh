@@ -24,5 +24,7 @@ untar() {
     fd377a) set -- "$1" "$2" --use-compress-program=xz ;;
     esac
     mkdir -p "$2"
-    tar -xf "$1" -C "$2" --no-same-owner ${3:+"$3"} || die "The source is no tar archive, or is damaged."
+    # In the tarballs of Linux 2.6 everybody may write to every file.
+    tar -xf "$1" -C "$2" --no-same-owner --no-same-permissions ${3:+"$3"} ||
+        die "The source is no tar archive, or is damaged."
 }

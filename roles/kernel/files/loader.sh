@@ -12,6 +12,15 @@ END='### END hwcheck'
 
 refuse() { die "No safe way to boot a new kernel on this node: $*"; }
 
+# Our block is replaced whole, so nothing else may be in it. grubby puts a new kernel there.
+check_block() {
+    grep -qs "^$BEGIN" "$MENU" || return 0
+    grep -q "^$END" "$MENU" || die "$MENU has lost the line '$END'. Put it back after hwcheck's entries."
+    if sed -n "/^$BEGIN/,/^$END/p" "$MENU" | grep '^[[:space:]]*kernel[[:space:]]' | grep -qv /hwcheck-vmlinuz-; then
+        die "$MENU has another kernel's entry among hwcheck's. Move it below the line '$END'."
+    fi
+}
+
 find_loader() {
     set -- /boot/grub2/grub.cfg /boot/grub/grub.cfg
     [ ! -d /sys/firmware/efi ] || set -- /boot/efi/EFI/*/grub.cfg "$@"
@@ -21,6 +30,7 @@ find_loader() {
             # Others only lead to the real one.
             if grep -qs 'menuentry\|blscfg' "$CONFIG"; then
                 LOADER=grub2 GRUB=${CONFIG%/*} MENU=${CONFIG%/*}/custom.cfg
+                check_block
                 return
             fi
         done
@@ -28,6 +38,7 @@ find_loader() {
     for MENU in /boot/grub/grub.conf /boot/grub/menu.lst; do
         if [ -f "$MENU" ]; then
             LOADER=legacy GRUB=/boot/grub
+            check_block
             return
         fi
     done

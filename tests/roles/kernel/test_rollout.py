@@ -1,6 +1,7 @@
 """The role on stand-in nodes: its order, its refusals and its undo. No kernel really boots here."""
 
 import contextlib
+from pathlib import Path
 
 import pytest
 
@@ -162,3 +163,12 @@ def test_a_trial_that_was_cut_short_is_finished_by_the_next_play(nodes, run):
     second = run(SETUP, fleet, hwcheck_kernel_reboot_ok=True)
     assert second.ok and len(node.boots) == 1, second
     assert "-hwcheck." in node.release and not (node / "etc/hwcheck-kernel-trial").exists()
+
+
+def test_the_controller_is_not_rebooted_however_it_is_reached(nodes, run):
+    fleet = other, head = nodes(2)
+    (head / "stand-in/boot_id").write_text(Path("/proc/sys/kernel/random/boot_id").read_text())
+    result = run(SETUP, fleet, hwcheck_kernel_reboot_ok=True, hwcheck_kernel_batch=2)
+    assert not result.ok and result.says("cannot reboot itself"), result
+    assert not head.boots and untouched_menu(head)
+    assert "-hwcheck." in other.release
