@@ -36,8 +36,6 @@ def parse(output: str) -> "dict[str, Section]":
             body.append(rest)
         elif mark == "=" and name and rest.isdecimal() and len(rest) <= 3:
             sections[name], name = Section(int(rest), "\n".join(body)), ""
-    if not all(
-        name in sections for name in ("kernel", "device", "readable", "perfex", "misc", "end")
-    ):
+    if not all(name in sections for name in _ALWAYS):
         raise ValueError("it is cut off")
     return sections
