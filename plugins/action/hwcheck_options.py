@@ -27,6 +27,11 @@ FORMS = {
     "word": (r"\w[\w.+-]*", "a name made of letters, digits and _ . + -"),
     "module": (r"\w[\w.+-]*(/\w[\w.+-]*)*", "a module's name, such as papi/7.1"),
     "variable": (r"[A-Za-z_]\w*", "the name of an environment variable"),
+    # Values are not expanded, so "$PATH:/more" would leave every shell without its commands.
+    "exported": (
+        r"(?!PATH$)[A-Za-z_]\w*",
+        "the name of an environment variable other than PATH, which hwcheck_site_path extends",
+    ),
     "path": (_PATH, "an absolute path, without spaces or shell characters"),
     "mode": (r"[0-7]{4}", 'four octal digits in quotes, such as "0755"'),
     "sha256": (r"[0-9a-f]{64}", "64 lower-case hexadecimal digits"),

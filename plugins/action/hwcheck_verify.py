@@ -9,6 +9,10 @@ from ansible.plugins.action import ActionBase  # type: ignore[import-untyped]
 
 READY = ("ready", "software-ready")
 INSTALLED = "/usr/local/bin/hwcheck"
+NO_SPEC = (
+    "The node has no spec, so the verdict is that of a plain `hwcheck` and does not cover what "
+    "the inventory asks for. setup.yml writes the spec."
+)
 # The installed checker if there is one, or else the one on standard input.
 LAUNCHER = f"""
 [ -e {INSTALLED} ] && exec {INSTALLED} "$@" </dev/null
@@ -49,7 +53,8 @@ def judge(ran: dict[str, Any], strict: bool) -> dict[str, Any]:
         message = f"unknown\nThe checker gave no report. It said: {printable(said)}"
         return {"failed": True, "verdict": "unknown", "msg": message}
     ready = ran["rc"] == 0 and node["verdict"] in READY
-    return {"failed": not ready, "verdict": node["verdict"], "msg": message}
+    result = {"failed": not ready, "verdict": node["verdict"], "msg": message}
+    return {**result, "warnings": [NO_SPEC]} if ready and not node.get("spec") else result
 
 
 class ActionModule(ActionBase):  # type: ignore[misc]

@@ -9,6 +9,7 @@ from typing import Any
 from .hwcheck_ledger import remove_if_empty, sha256
 from .hwcheck_resource import Resource
 from .hwcheck_system import Refusal, locked, read_text, replace_file, run
+from .hwcheck_trust import need_roots_alone, real_path
 
 # Holds the key of the inputs, or UNFINISHED. Only a folder that has it is ever replaced or removed.
 MARKER = ".hwcheck-build"
@@ -21,7 +22,7 @@ class Build(Resource):
     kind = "build"
 
     def read(self) -> Any:
-        key = read_text(os.path.join(self.name, MARKER))
+        key = read_text(os.path.join(real_path(self.name), MARKER))
         if key is None and os.path.lexists(self.name) and os.listdir(self.name) and self.wish:
             raise Refusal(f"{self.name} holds files that hwcheck did not build. Use another path.")
         return key
@@ -30,6 +31,7 @@ class Build(Resource):
         return sha256(json.dumps([self.wish["script"], self.wish.get("sha256")]).encode())
 
     def write(self, state: Any) -> None:
+        need_roots_alone(self.name)
         self.node.ledger.make_parents(self.name)
         # Nodes that share the file system take turns, and all but the first find it done.
         with locked(self._beside("lock")):
@@ -65,19 +67,22 @@ class Build(Resource):
             os.rename(self.name, previous)
         self._remove()
         os.makedirs(self.name, exist_ok=True)
+        need_roots_alone(self.name)  # in a sticky folder, a user may have made it first
         self._mark(UNFINISHED)
         try:
             run(["sh", "-ec", self.wish["script"]], cwd=scratch, what=f"Building {self.name}")
         except Refusal:
             self._remove()
             if os.path.isdir(previous):
+                need_roots_alone(previous)
                 os.rename(previous, self.name)
             raise
         self._mark(key)
         shutil.rmtree(previous, ignore_errors=True)
 
     def _mark(self, key: str) -> None:
-        with open(os.path.join(self.name, MARKER), "w") as marker:
+        flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW
+        with open(os.open(os.path.join(self.name, MARKER), flags, 0o644), "w") as marker:
             marker.write(key)
 
     def _remove(self) -> None:

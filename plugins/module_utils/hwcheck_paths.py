@@ -10,8 +10,10 @@ from typing import Any
 from .hwcheck_ledger import remove_if_empty, sha256
 from .hwcheck_resource import Resource
 from .hwcheck_system import Refusal, read_bytes, read_text, remove_file, replace_file, scratch_name
+from .hwcheck_trust import open_folder, real_path
 
 LONGEST_DIFF_BYTES = 50_000
+NEW_WORK_AREA = {"mode": "1777", "owner": "root", "group": "root"}
 
 
 def user_name(uid: int) -> str:
@@ -83,7 +85,10 @@ class File(Resource):
         if "link" in state:
             remove_file(scratch_name(self.name))
             os.symlink(state["link"], scratch_name(self.name))
-            os.rename(scratch_name(self.name), self.name)
+            try:
+                os.rename(scratch_name(self.name), self.name)
+            finally:
+                remove_file(scratch_name(self.name))
         else:
             ids = user_id(state["owner"]), group_id(state["group"])
             replace_file(self.name, self._content(state["sha256"]), int(state["mode"], 8), *ids)
@@ -124,17 +129,20 @@ class File(Resource):
 
 
 class Folder(Resource):
+    """A work area. One that was there keeps whatever the wish does not name."""
+
     kind = "folder"
 
     def read(self) -> Any:
-        if not os.path.lexists(self.name):
+        if not os.path.lexists(real_path(self.name)) and not os.path.islink(self.name):
             return None
         if not os.path.isdir(self.name):
             raise Refusal(f"{self.name} is in the way: it is no folder. Move it away.")
         return ownership(os.stat(self.name))
 
     def goal(self, current: Any, original: Any) -> Any:
-        return wished_ownership(self.wish)
+        named = {key: self.wish[key] for key in NEW_WORK_AREA if self.wish.get(key)}
+        return wished_ownership({**(original or NEW_WORK_AREA), **named})
 
     def write(self, state: Any) -> None:
         if state is None:
@@ -144,9 +152,16 @@ class Folder(Resource):
             return
         ids = user_id(state["owner"]), group_id(state["group"])
         self.node.ledger.make_parents(self.name)
-        os.makedirs(self.name, exist_ok=True)
-        os.chown(self.name, *ids)
-        os.chmod(self.name, int(state["mode"], 8))
+        mode = int(state["mode"], 8)
+        # With its mode at once, or the run after a killed one would keep a wrong one.
+        umask = os.umask(0)
+        try:
+            os.makedirs(self.name, mode, exist_ok=True)
+        finally:
+            os.umask(umask)
+        with open_folder(self.name) as folder:
+            os.chown(folder, *ids)
+            os.chmod(folder, mode)
         self.node.relabel(self.name)
 
     def describe(self, state: Any) -> str:

@@ -80,7 +80,7 @@ ARGUMENTS = {
     "optional_kernel_modules": NAMES,
     "settings": items(path=NEEDED, value=NEEDED, bound=BOUND, if_missing={}),
     "readable": items(path=NEEDED, group=NEEDED, if_missing={}),
-    "folders": items(mode={"default": "0755"}, **OWNED),
+    "folders": items(path=NEEDED, mode={}, owner={}, group={}),
     "builds": items(path=NEEDED, script=NEEDED, url={}, **UPLOADED),
     "files": items(content={}, follow=FLAG, mode={"default": "0644"}, **OWNED, **UPLOADED),
     "links": items(path=NEEDED, to=NEEDED),

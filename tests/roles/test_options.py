@@ -78,6 +78,7 @@ def test_words_from_a_command_line_get_their_types():
         ("hwcheck_pcp_collectors", ["*"], "one host"),
         ("hwcheck_quiet_turbo", "fast", '"unchanged"'),
         ("hwcheck_site_env", {"A B": "c"}, "environment variable"),
+        ("hwcheck_site_env", {"PATH": "$PATH:/opt/bin"}, "hwcheck_site_path"),
         ("hwcheck_site_env", {"A": "b\nc"}, "one line"),
         ("hwcheck_site_env", {"A": True}, "in quotes"),
         ("hwcheck_site_env", {"A": None}, "in quotes"),

@@ -62,6 +62,20 @@ def test_verify_needs_no_setup_names_the_cause_and_changes_nothing(node, tmp_pat
     assert untouched(node)
 
 
+def test_the_site_role_opens_no_folder_that_was_there_and_leaves_roots_path(node):
+    site = {
+        "hwcheck_site_enabled": True,
+        "hwcheck_site_path": ["/srv/bin"],
+        "hwcheck_site_work_areas": [{"path": "/home"}, {"path": "/srv/work"}],
+    }
+    play("setup.yml", node.inventory(), *only("site"), **site)
+    assert node.run("stat -c %a /home /srv/work").stdout.split() == ["755", "1777"]
+    assert "/srv/bin" not in node.run("bash -lc 'echo $PATH'").stdout
+    assert node.run("su nobody -s /bin/sh -c 'bash -lc env'").stdout.count("PATH=/srv/bin:") == 1
+    play("undo.yml", node.inventory())
+    assert untouched(node)
+
+
 def test_a_run_killed_inside_dpkg_is_finished_by_the_next_and_can_be_undone(node):
     # Holds dpkg between unpacking and configuring, until the test has killed everything.
     hold = (

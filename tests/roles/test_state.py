@@ -15,6 +15,7 @@ from plugins.module_utils.hwcheck_live import Value
 from plugins.module_utils.hwcheck_paths import File, Folder, Line, group_name, user_name
 from plugins.module_utils.hwcheck_resource import Node
 from plugins.module_utils.hwcheck_system import Refusal
+from tests.lab.cache import need_root
 
 MINE = {"owner": user_name(os.getuid()), "group": group_name(os.getgid())}
 
@@ -234,3 +235,44 @@ def test_a_record_of_schema_1_is_undone(machine):
     contents = {name: content for name, (_, content) in machine.tree().items()}
     assert contents == {"file": b"theirs\n", "conf": b"A=0\n", "paranoid": b"3\n"}
     assert machine.warnings == []
+
+
+def test_a_work_area_that_was_there_keeps_what_is_not_named(machine):
+    (machine.root / "project").mkdir(0o700)
+    unnamed = {"mode": None, "owner": None, "group": None}
+    assert machine.converge((Folder, "project", unnamed)) == []
+    machine.converge((Folder, "new", {"mode": None}))
+    assert machine.converge((Folder, "new", unnamed)) == []
+    assert machine.tree() == {"project": (0o40700, False), "new": (0o41777, False)}
+
+
+def give_to_a_user(path):
+    need_root("a file of another user's")
+    os.lchown(path, 54321, 54321)
+
+
+@pytest.mark.parametrize("name", ["area", "area/inner", "roots"])
+def test_a_work_area_is_reached_through_roots_links_only(machine, name):
+    (machine.root / "private/inner").mkdir(0o700, parents=True)
+    (machine.root / "area").symlink_to("private")
+    (machine.root / "roots").symlink_to(machine.root / "area")
+    before = machine.tree()
+    assert machine.converge((Folder, name, {"mode": "1777"}))
+    machine.converge()
+    give_to_a_user(machine.root / "area")
+    with pytest.raises(Refusal, match="area is a link that root does not own"):
+        machine.converge((Folder, name, {"mode": "1777"}))
+    assert machine.tree() == before
+
+
+@pytest.mark.parametrize("name", ["theirs", "theirs/venv", "open/venv", "sticky"])
+def test_nothing_is_built_where_a_user_could_replace_it(machine, name):
+    for folder, mode in {"theirs": 0o755, "open": 0o777, "sticky": 0o1777}.items():
+        (machine.root / folder).mkdir()
+        (machine.root / folder).chmod(mode)
+    give_to_a_user(machine.root / "theirs")
+    before = machine.tree()
+    with pytest.raises(Refusal, match="Others than root can write"):
+        machine.converge((Build, name, {"script": "true"}))
+    assert machine.tree() == before
+    assert machine.converge((Build, "sticky/venv", {"script": "true"}))

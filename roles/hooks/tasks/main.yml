@@ -65,7 +65,8 @@
     steps:
       - name: "{{ hooks_metrics }}"
         test: "[ -e {{ hooks_metrics }} ]"
-        apply: "umask 022; mkdir -p {{ hwcheck.hooks.textfile_folder }}; : >{{ hooks_metrics }}"
+        # The folder may be node_exporter's, so a link in it is not followed.
+        apply: "umask 022; mkdir -p {{ hwcheck.hooks.textfile_folder }}; set -C; : >{{ hooks_metrics }}"
         revert: "rm -f {{ hooks_metrics }}"
         only_if: "{{ hwcheck.hooks.prometheus }}"
     services:

@@ -14,7 +14,7 @@ argument_specs:
         type: list
         elements: str
         default: []
-        description: Folders to put first in PATH.
+        description: Folders to put first in PATH, for every user but root.
       hwcheck_site_batch:
         type: bool
         default: true
@@ -31,16 +31,13 @@ argument_specs:
             description: The folder.
           mode:
             type: raw
-            default: "1777"
-            description: Its mode.
+            description: Its mode. Unset, a new folder gets 1777 and one that is there keeps its own.
           owner:
             type: str
-            default: root
-            description: Its owner.
+            description: Its owner. Unset, a new folder gets root and one that is there keeps its own.
           group:
             type: str
-            default: root
-            description: Its group.
+            description: Its group. Unset, a new folder gets root and one that is there keeps its own.
           variable:
             type: str
             description: A variable that names it, such as WORKAREA.

@@ -1,11 +1,11 @@
-hwcheck_site_env.KEY: {form: variable}
+hwcheck_site_env.KEY: {form: exported}
 hwcheck_site_env.VALUE: {form: line}
 hwcheck_site_path: {form: path}
 hwcheck_site_work_areas.path: {form: path}
 hwcheck_site_work_areas.mode: {form: mode}
 hwcheck_site_work_areas.owner: {form: account}
 hwcheck_site_work_areas.group: {form: account}
-hwcheck_site_work_areas.variable: {form: variable}
+hwcheck_site_work_areas.variable: {form: exported}
 hwcheck_site_modulefiles.name: {form: module}
 hwcheck_site_modulefiles.setenv.KEY: {form: variable}
 hwcheck_site_modulefiles.setenv.VALUE: {form: line}

@@ -1,0 +1,64 @@
+"""Keeps root from following or running what a user has put in its way."""
+
+import contextlib
+import os
+import stat
+from typing import Iterator
+
+from .hwcheck_system import Refusal
+
+MOST_LINKS = 40
+
+
+def _is_a_users(status: os.stat_result) -> bool:
+    return status.st_uid not in (0, os.geteuid())
+
+
+def real_path(path: str) -> str:
+    """As os.path.realpath, but through root's links only."""
+    real, parts, links = "/", path.split("/"), 0
+    while parts:
+        step = os.path.normpath(os.path.join(real, parts.pop(0)))
+        if not os.path.islink(step):
+            real = step
+            continue
+        if _is_a_users(os.lstat(step)):
+            raise Refusal(f"{step} is a link that root does not own. Name the real folder.")
+        links += 1
+        if links > MOST_LINKS:
+            raise Refusal(f"{path} leads through too many links.")
+        target = os.readlink(step)
+        real = "/" if os.path.isabs(target) else real
+        parts[:0] = target.split("/")
+    return real
+
+
+@contextlib.contextmanager
+def open_folder(path: str) -> Iterator[int]:
+    """Step by step, since a user may swap a folder for a link at any moment."""
+    parts = filter(None, real_path(path).split("/"))
+    descriptor = os.open("/", os.O_RDONLY)
+    try:
+        for part in parts:
+            parent = descriptor
+            descriptor = os.open(part, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=parent)
+            os.close(parent)
+        yield descriptor
+    finally:
+        os.close(descriptor)
+
+
+def need_roots_alone(path: str) -> None:
+    """Refuses a folder whose content a user could replace. It need not exist yet."""
+    folder = real = real_path(path)
+    while folder != "/":
+        with contextlib.suppress(FileNotFoundError):
+            status = os.lstat(folder)
+            writable = status.st_mode & (0o022 if status.st_gid else 0o002)
+            guarded = status.st_mode & stat.S_ISVTX and folder != real
+            if _is_a_users(status) or (writable and not guarded):
+                raise Refusal(
+                    f"Others than root can write to {folder}, and root would run what is in "
+                    f"{path}. Use another path."
+                )
+        folder = os.path.dirname(folder)
