@@ -168,6 +168,6 @@ def test_the_python_api(via, spec):
     ],
 )
 def test_bad_usage_exits_2_with_one_line(args, message):
-    result = hwcheck("--via", "false {node}", *args)
+    result = hwcheck(*([] if "--via" in args else ["--via", "false {node}"]), *args)
     assert (result.returncode, result.stdout, result.stderr.count("\n")) == (2, "", 1)
     assert message in result.stderr
