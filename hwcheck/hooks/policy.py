@@ -4,6 +4,7 @@ import os
 import re
 
 from hwcheck import TYPE_CHECKING, model
+from hwcheck.checks import areas
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -44,12 +45,19 @@ class Policy:
         ours = _OUR_REASON.fullmatch(reason)
         if not ours or self.faults(node):
             return False
-        for check_id in ours.group(1).split(","):
-            same = [check for check in node.checks if check.id == check_id]
-            required = [check for check in same if check.required]
-            if not same or not all(c.works or c.waived is not None for c in required or same):
-                return False
-        return True
+        ids = ours.group(1).split(",")
+        if len(ids) >= _MOST_CHECKS_IN_A_REASON and node.verdict != model.READY:
+            return False  # The reason may have had no room for the check that is still in doubt.
+        return all(_works_again(check_id, node) for check_id in ids)
+
+
+def _works_again(check_id: str, node: "NodeReport") -> bool:
+    # An area that hung or crashed may have stopped short of the very subject that was at fault.
+    if node.find(areas.run_id(check_id.partition(".")[0])):
+        return False
+    same = [check for check in node.checks if check.id == check_id]
+    required = [check for check in same if check.required]
+    return bool(same) and all(c.works or c.waived is not None for c in required or same)
 
 
 def _is_about_access(check: "Finding") -> bool:

@@ -10,6 +10,7 @@ from hwcheck.hooks.slurm_node import State
 from hwcheck.model import Finding, NodeReport
 
 OURS = "hwcheck: counts-nothing in counters.cycles"
+FULL = OURS + ",counters.cycles" * 5
 LISTED = ["counts-nothing", "paranoid", "timeout"]
 
 
@@ -84,6 +85,10 @@ def test_somebody_elses_reason_is_never_overwritten(run, state):
         ([finding("unknown", "passive")], "MIXED+DRAIN", OURS, False),
         ([finding("fail", "counters-busy")], "IDLE+DRAIN", OURS, False),
         ([finding("unknown", "timeout", "counters.run")], "IDLE+DRAIN", OURS, False),
+        ([finding("pass"), finding("unknown", "timeout", "counters.run")], "DRAIN", OURS, False),
+        ([finding("pass"), finding("unknown", "timeout", "pcp.run")], "DRAIN", OURS, True),
+        ([finding("pass"), finding("unknown", "passive", "a.b")], "DRAIN", FULL, False),
+        ([finding("pass")], "DRAIN", FULL, True),
         ([finding("pass"), finding("fail", "paranoid", "a.b")], "IDLE+DRAIN", OURS, False),
     ],
 )
