@@ -84,11 +84,11 @@ def tally(report: "Report") -> str:
 
 def exclusions(report: "Report") -> str:
     """Slurm refuses a list that names a login node, and people paste this into a shell."""
-    return fold(
-        node.name
+    hosts = (
+        node.name.rpartition("@")[2]  # A node that was reached as root@n1 is n1 to Slurm.
         for node in report.nodes
         if node.scope == "node"
         and node.verdict != model.READY
-        and is_host_name(node.name)
         and not any(check.cause == causes.LOGIN_NODE.id for check in node.checks)
     )
+    return fold(filter(is_host_name, hosts))

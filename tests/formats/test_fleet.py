@@ -75,3 +75,8 @@ def test_the_exclude_list_is_fit_for_slurm_and_for_a_shell():
     ]
     excluded = api.exclude(Report([*hostile().nodes, *others, node("n1", "busy"), node("n2")]))
     assert excluded == shlex.quote(excluded) == "n1"
+
+
+def test_a_node_that_was_reached_as_a_user_is_excluded_by_its_host_name():
+    nodes = [node("root@n1", "busy"), node("root@n2", "silent"), node("root@n3")]
+    assert api.exclude(Report(nodes)) == "n[1-2]"
