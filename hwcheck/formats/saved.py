@@ -11,6 +11,7 @@ from hwcheck.formats.folding import natural_order
 from hwcheck.formats.json_stream import Stream
 from hwcheck.formats.validation import Invalid, Validator, field
 from hwcheck.model import NodeReport, Report
+from hwcheck.text import shorten
 
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
@@ -112,6 +113,12 @@ def _merge(reports: "list[Report]") -> Report:
             made, earlier = dated.get(node.name, ("", None))
             if earlier is None:
                 dated[node.name] = report.time, node
+            elif (earlier.scope == "image") != (node.scope == "image"):
+                # Apptainer and --network=host give an image the name of the node that it runs on.
+                raise InputError(
+                    f"{shorten(node.name, 60)} is a node in one report and an image in another; "
+                    "merge the two kinds apart"
+                )
             elif made == report.time and _rank(earlier) < _rank(node):
                 dated[node.name] = made, _updated(node, earlier)
             else:

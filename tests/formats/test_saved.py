@@ -66,6 +66,13 @@ def test_a_later_check_of_another_area_hides_nothing(save, kind, verdict):
     assert (merged.verdict, merged.required) == (verdict, ["counters", "job"])
 
 
+def test_an_image_that_was_checked_on_a_node_never_stands_in_for_it(save):
+    passing = Finding("counters.kernel", "pass", "", required=True)
+    image = save(NodeReport("n", "image", {}, [passing], ["counters"]), made=LATE)
+    with pytest.raises(api.InputError, match="n is a node in one report and an image in another"):
+        api.load(save(node("n", "busy")), image)
+
+
 def test_the_verdict_in_a_file_is_not_believed(save):
     path = save(node("n", "busy"))
     path.write_text(path.read_text().replace('"not-ready"', '"ready"'))
