@@ -46,8 +46,11 @@ def check_host(host: Any, **options: Any) -> "NodeReport":
     from hwcheck.remote.call import Call
     from hwcheck.remote.transcript import Transcript
 
+    own_spec = api.uses_own_spec(options.get("spec"))
+    if own_spec and options.get("image"):
+        options["spec"] = "none"  # This machine's site spec is about this machine.
     request = api.request(**options)
-    arguments = checking.arguments(request, api.uses_own_spec(options.get("spec")))
+    arguments = checking.arguments(request, own_spec)
     call = Call(checking.FUNCTION, arguments, request.timeout)
     transcript = Transcript(call.token)
     try:

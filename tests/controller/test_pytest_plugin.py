@@ -4,7 +4,9 @@ import sys
 from xml.etree import ElementTree
 
 import pytest
+import testinfra
 
+from hwcheck.pytest_plugin import check_host
 from tests.lab.sshd import Sshd
 from tests.remote.support import SPEC
 from tests.support import hwcheck
@@ -47,6 +49,18 @@ def test_without_the_option_it_adds_only_a_fixture(tmp_path):
 def test_a_bad_spec_is_a_usage_error(tmp_path):
     status, message = run(tmp_path, "--hwcheck", spec="[conters]")
     assert (status, "did you mean 'counters'" in message) == (pytest.ExitCode.USAGE_ERROR, True)
+
+
+def test_this_machines_site_spec_is_sent_to_a_node_and_not_to_an_image(tmp_path, monkeypatch):
+    site = tmp_path / "site.toml"
+    site.write_text(SPEC)
+    monkeypatch.setattr("hwcheck.spec.SITE_SPEC", str(site))
+    monkeypatch.delenv("HWCHECK_SPEC", raising=False)
+    host = testinfra.get_host("local://")
+    for image in (False, True):
+        node = check_host(host, image=image, only="job")
+        assert node.find("job.shell").works
+        assert bool(node.find("job.setup", "line 1")) is not image
 
 
 @pytest.mark.rig
