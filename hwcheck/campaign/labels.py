@@ -9,7 +9,7 @@ from hwcheck.text import shorten
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-_LABEL = re.compile(r"([A-Za-z_][\w.-]*)=([^\s,/=\\\0-\x1f\x7f]+)")
+_LABEL = r"([A-Za-z_][\w.-]*)=([^\s,/=\\\0-\x1f\x7f]+)"
 _LONGEST_FOLDER = 200
 _UNLABELLED = "default"
 
@@ -17,7 +17,7 @@ _UNLABELLED = "default"
 def parse(texts: "Iterable[str]") -> "dict[str, str]":
     labels: "dict[str, str]" = {}
     for text in (piece.strip() for given in texts for piece in given.split(",")):
-        match = _LABEL.fullmatch(text)
+        match = re.fullmatch(_LABEL, text)
         if not match or not text.isprintable():
             raise InputError(
                 f"--label: '{shorten(text, 60)}' is not NAME=VALUE, with no space, / or = in either"
@@ -37,4 +37,5 @@ def folder_name(labels: "dict[str, str]") -> str:
 def in_path(path: str) -> "dict[str, str]":
     """Those that the file's folders are named after."""
     pieces = (piece for folder in path.split("/")[:-1] for piece in folder.split(","))
-    return {match.group(1): match.group(2) for match in map(_LABEL.fullmatch, pieces) if match}
+    matches = (re.fullmatch(_LABEL, piece) for piece in pieces)
+    return {match.group(1): match.group(2) for match in matches if match}

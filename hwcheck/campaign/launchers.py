@@ -10,16 +10,17 @@ if TYPE_CHECKING:
 
     from hwcheck.node import Node
 
-_LAUNCHER = re.compile(
-    r"(?:srun|sbatch|salloc|aprun|jsrun|lrun|ibrun|qsub|bsub|flux|ssh|pdsh|clush|docker|charmrun"
-    r"|(?:mpirun|mpiexec|orterun|prterun|oshrun)(?:[._]\w+)?)"
+_LAUNCHERS = (
+    "srun sbatch salloc aprun jsrun lrun ibrun qsub bsub flux ssh pdsh clush docker charmrun"
 )
+# These may have an ending, as in mpirun.openmpi.
+_MPI_LAUNCHERS = ("mpirun", "mpiexec", "orterun", "prterun", "oshrun")
 # These run their operands, so a launcher may stand among those.
-_WRAPPER = re.compile(
-    r"env|time|timeout|nice|nohup|numactl|taskset|stdbuf|chrt|ionice|setsid|exec|command|sudo|eval"
+_WRAPPERS = (
+    "env time timeout nice nohup numactl taskset stdbuf chrt ionice setsid exec command sudo eval"
 )
-_SHELL = re.compile(r"(?:ba|da|k|z|t?c)?sh")
-_BEFORE_A_COMMAND = re.compile(r"\w+=.*|if|then|else|elif|do|while|until|!|\{")
+_SHELLS = ("sh", "bash", "dash", "ksh", "zsh", "csh", "tcsh")
+_BEFORE_A_COMMAND = r"\w+=.*|if|then|else|elif|do|while|until|!|\{"
 _SCRIPT_BYTES = 256 * 1024
 
 # The rank, the number of ranks and the launch. mpirun inside a job also has Slurm's, for itself.
@@ -35,35 +36,38 @@ _RANK_VARIABLES = (
 def rank_in(env: "Mapping[str, str]") -> "tuple[int, int, str]":
     """This process's rank, the number of ranks, and what tells its launch from others."""
     for rank, size, launch in _RANK_VARIABLES:
-        numbers = [env.get(name, "") for name in (rank, size)]
-        if all(re.fullmatch("[0-9]{1,7}", n) for n in numbers) and int(numbers[0]) < int(
-            numbers[1]
-        ):
-            return int(numbers[0]), int(numbers[1]), ".".join(env[n] for n in launch if n in env)
+        words = (env.get(name, "") for name in (rank, size))
+        numbers = [int(word) for word in words if word.isdecimal() and len(word) < 8]
+        if len(numbers) == 2 and numbers[0] < numbers[1]:
+            return numbers[0], numbers[1], ".".join(env[n] for n in launch if n in env)
     return 0, 1, ""
 
 
 def launcher_in(node: "Node", argv: "Sequence[str]", depth: int = 2) -> "str | None":
     """The launcher that the command is, wraps, or calls from its shell text or script."""
     name = os.path.basename(argv[0])
-    if _LAUNCHER.fullmatch(name):
+    if _is_launcher(name):
         return name
-    if _WRAPPER.fullmatch(name):
-        later = (
-            n for n in range(1, len(argv)) if node.which(argv[n]) or _LAUNCHER.fullmatch(argv[n])
-        )
+    if name in _WRAPPERS.split():
+        later = (n for n in range(1, len(argv)) if node.which(argv[n]) or _is_launcher(argv[n]))
         start = next(later, None)
         return launcher_in(node, argv[start:], depth) if start else None
     if not depth:
         return None
-    if not _SHELL.fullmatch(name):
+    if name not in _SHELLS:
         text = _text_of(node, node.which(argv[0]))
-        is_script = re.match(r"#!.*[/ ](?:ba|da|k|z|t?c)?sh\b", text)
+        is_script = text.startswith("#!") and re.match(r"#!.*[/ ](?:ba|da|k|z|t?c)?sh\b", text)
         # A program such as ldd or a compiler's wrapper is a script too, but nobody's job script.
         return _launcher_in_text(node, text, depth - 1) if is_script else None
     operand = next((word for word in argv[1:] if not word.startswith(("-", "+"))), "")
     is_text = any(re.fullmatch(r"-[a-z]*c[a-z]*", word) for word in argv[1:])
     return _launcher_in_text(node, operand if is_text else _text_of(node, operand), depth - 1)
+
+
+def _is_launcher(name: str) -> bool:
+    if name.startswith(_MPI_LAUNCHERS):
+        return bool(re.fullmatch(rf"(?:{'|'.join(_MPI_LAUNCHERS)})(?:[._]\w+)?", name))
+    return name in _LAUNCHERS.split()
 
 
 def _text_of(node: "Node", path: "str | None") -> str:
@@ -76,7 +80,7 @@ def _launcher_in_text(node: "Node", text: str, depth: int) -> "str | None":
     code = re.sub(r"""'[^'\n]*'|"[^"\n]*"|(?:^|(?<=\s))#.*""", "''", text.replace("\\\n", " "))
     for command in re.split(r"[\n;&|(`]", code):
         words = command.split()
-        while words and _BEFORE_A_COMMAND.fullmatch(words[0]):
+        while words and re.fullmatch(_BEFORE_A_COMMAND, words[0]):
             del words[0]
         is_lookup = words[:2] == ["command", "-v"]
         found = launcher_in(node, words[:50], depth) if words and not is_lookup else None

@@ -111,6 +111,8 @@ def merge(runs: "Iterable[Measurement]") -> "list[Row]":
         key = (*sorted(run.labels.items()),) or (run.tool, run.ranks, _command_key(run))
         groups.setdefault(key, []).append(run)
     rows = [Row(group[0].labels, group) for group in groups.values()]
+    if len(rows) == 1:
+        return rows
     return sorted(
         rows, key=lambda row: (_naturally(row.name if row.labels else ""), row.ranks or 0)
     )
@@ -132,7 +134,7 @@ def _is_partial(run: "Measurement") -> bool:
 
 def _key(name: str) -> str:
     """On x86, one perfex event is the same on whichever counter it sits."""
-    return re.sub(r"^(0x00[45][0-9A-F]{5})@\d+$", r"\1", name)
+    return re.sub(r"^(0x00[45][0-9A-F]{5})@\d+$", r"\1", name) if "@" in name else name
 
 
 def _hardware(runs: "Sequence[Measurement]") -> "dict[str, Any]":

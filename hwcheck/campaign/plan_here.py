@@ -25,7 +25,8 @@ def split_names(words: "Sequence[str]") -> "list[str]":
     import re
 
     pattern = r"[A-Za-z_][\w.-]*/[^/]*/[^,\s]*|[^,\s]+"
-    names = list(dict.fromkeys(name for word in words for name in re.findall(pattern, word)))
+    split = (re.findall(pattern, w) if "/" in w else w.replace(",", " ").split() for w in words)
+    names = list(dict.fromkeys(name for own in split for name in own))
     if len(names) > plan.MOST_EVENTS:
         raise InputError(f"there are {len(names)} events; the limit is {plan.MOST_EVENTS}")
     return names

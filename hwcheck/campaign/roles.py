@@ -46,10 +46,12 @@ NEVER_ZERO |= {"loads", "l1d-loads", "l1d-accesses"}
 
 # The low 16 bits of an enabled event selector of the P6, K7 and their heirs.
 _SELECTORS = {0xC0: "instructions", 0x76: "cycles", 0x79: "cycles", 0x3C: "cycles"}
-_SELECTOR = re.compile(r"0x00(4[123])([0-9a-f]{4})(?:@\w+)?")
-_CORE_KIND = re.compile(r"((?:cpu|armv\d|apple)_\w+)/(.+)/(\w*)")
-_PMU_EVENT = re.compile(r"(?:cpu|software)/(.+)/:?(\w*)")
-_MODIFIERS = re.compile(r"(.+):([ukhGHpPDIeSW]+)")
+# Patterns are compiled only for names that may match: that would slow down each start of `run`.
+_SELECTOR = r"0x00(4[123])([0-9a-f]{4})(?:@\w+)?"
+_CORE_KIND = r"((?:cpu|armv\d|apple)_\w+)/(.+)/(\w*)"
+_PMU_EVENT = r"(?:cpu|software)/(.+)/:?(\w*)"
+_MODIFIERS = r"(.+):([ukhGHpPDIeSW]+)"
+_PERFCTR_PREFIX = r"^k[78]c?_|^p[56m]_|^ppc\d*e?_"
 _ENERGY_DOMAINS = (
     ("dram", r"energy.ram|dram.energy|energy.dram|energy.memory|^dram"),
     ("core", r"energy.cores?|pp0.energy|^core"),
@@ -64,23 +66,26 @@ class Name:
     """An event's name, taken apart. On a hybrid CPU, `family` leaves out the kind of core."""
 
     def __init__(self, text: str) -> None:
-        word, self.modifiers, self.core_kind = re.sub(r"#\d+$", "", text), "", ""
-        hybrid, plain = _CORE_KIND.fullmatch(word), _PMU_EVENT.fullmatch(word)
+        word = re.sub(r"#\d+$", "", text) if "#" in text else text
+        self.modifiers, self.core_kind = "", ""
+        hybrid = re.fullmatch(_CORE_KIND, word) if "/" in word else None
+        plain = re.fullmatch(_PMU_EVENT, word) if "/" in word else None
         if hybrid:
             self.core_kind, word, self.modifiers = hybrid.groups()
         elif plain:
             word, self.modifiers = plain.groups()
-        modified = _MODIFIERS.fullmatch(word)
+        modified = re.fullmatch(_MODIFIERS, word) if ":" in word else None
         if modified:
             word, self.modifiers = modified.group(1), self.modifiers + modified.group(2)
         self.family = f"{word}:{self.modifiers}".rstrip(":") if hybrid else text
-        word = re.sub(r"^k[78]c?_|^p[56m]_|^ppc\d*e?_", "", word.lower().rpartition("::")[2])
+        word = word.lower().rpartition("::")[2]
+        word = re.sub(_PERFCTR_PREFIX, "", word) if "_" in word else word
         self.role = _ROLES.get(word.replace(":", "."))
-        selector = _SELECTOR.fullmatch(word)
+        selector = re.fullmatch(_SELECTOR, word) if word.startswith("0x") else None
         if selector:
             self.role = _SELECTORS.get(int(selector.group(2), 16))
             self.modifiers = {"41": "u", "42": "k", "43": ""}[selector.group(1)]
-        if re.search("[GI]", self.modifiers):  # Guests only, or with idle time left out.
+        if set("GI") & set(self.modifiers):  # Guests only, or with idle time left out.
             self.role = None
 
     @property

@@ -3,7 +3,6 @@
 import os
 import resource
 import select
-import signal
 import time
 
 from hwcheck import TYPE_CHECKING
@@ -11,12 +10,15 @@ from hwcheck.node import native, numastat, process, programs
 from hwcheck.node.energy.meter import best_meter
 
 if TYPE_CHECKING:
+    import signal
     from collections.abc import Mapping, Sequence
     from typing import Any
 
     from hwcheck.node import Node
     from hwcheck.node.command_counters import Counters
     from hwcheck.node.energy.meter import Meter
+else:
+    import _signal as signal  # The public wrapper is slow to import.
 
 _SET_PARENT_DEATH_SIGNAL = 1
 # As long as Slurm waits by default, since a program may save its state when told to end.
