@@ -11,8 +11,8 @@ if TYPE_CHECKING:
 
     from hwcheck.campaign.measurement import Measurement
 
-# A program's own output and our merged results are no tool's results.
-_NOT_RESULTS = ("stdout", "stderr", "results.")
+# The perfex script keeps the program's own output beside its counts.
+_PERFEX_COUNTS, _STREAMS = "counts.txt", ("stdout", "stderr")
 
 
 def read(paths: "Sequence[str]", given: "dict[str, str]") -> "tuple[list[Measurement], list[str]]":
@@ -57,5 +57,6 @@ def _files(top: str) -> "Iterator[str]":
             yield os.path.join(folder, records.RECORD)
         else:
             subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-            kept = (name for name in sorted(names) if not name.startswith((".", *_NOT_RESULTS)))
+            skipped = _STREAMS if _PERFEX_COUNTS in names else ()
+            kept = (name for name in sorted(names) if name[0] != "." and name not in skipped)
             yield from filter(os.path.isfile, (os.path.join(folder, name) for name in kept))

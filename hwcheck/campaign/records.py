@@ -10,9 +10,10 @@ import os
 from hwcheck import TYPE_CHECKING, textfile
 from hwcheck.campaign import causes
 from hwcheck.campaign.measurement import JOULES, Count, Measurement
-from hwcheck.checks.outcome import failed, passed
+from hwcheck.checks.outcome import failed, passed, warned
 from hwcheck.errors import InputError
 from hwcheck.node import cpulist
+from hwcheck.text import listed
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
@@ -139,10 +140,19 @@ def measurements(records: "Iterable[Record]") -> "list[Measurement]":
         turns[turn][record["rank"]] = record
     latest: "dict[tuple[Any, ...], list[Measurement]]" = {}
     every = [[turn[rank] for rank in sorted(turn)] for turns in launches.values() for turn in turns]
+    rotations: "dict[str, tuple[Record, Measurement]]" = {}
     for ranks in sorted(every, key=lambda ranks: ranks[0]["started"]):
         first, run = ranks[0], _launch(ranks)
         runs = latest.setdefault((os.path.dirname(first.folder), first["set"], first["repeat"]), [])
         runs[:] = [*filter(_is_whole, runs), run]
+        if first["repeat"]:
+            rotations[os.path.dirname(first.folder)] = first, run
+    begun = {key[:2] for key in latest}
+    for configuration, (last, run) in rotations.items():
+        absent = [label for label in last["rotation"] if (configuration, label) not in begun]
+        if absent:
+            outcome = warned(causes.CUT_OFF, f"its rotation has no run of set {listed(absent)}")
+            run.noticed.append(causes.finding(causes.COMPLETE, outcome))
     return [run for runs in latest.values() for run in runs]
 
 

@@ -60,7 +60,8 @@ class Rotation:
         """The sets and repeats that have succeeded. Refuses a folder that holds other work."""
         done = set()
         for record in self.configuration.records():
-            if record["repeat"] and not record["status"]:
+            # A prefix's runs are never taken for done, but they are merged into the same row.
+            if not record["status"]:
                 self._insist_on_the_same(record)
                 done.add((record["set"], record["repeat"]))
         return done

@@ -50,6 +50,12 @@ if [ -z "$only" ]; then
     [ -f "$folder/.command" ] || printf '%s\n' "$copies $command" >"$folder/.command" || exit 125
     [ "$(cat "$folder/.command")" = "$copies $command" ] ||
         refuse "$folder holds the results of another command; choose another with -d"
+    for set in $sets; do
+        eval "options=\$options_$set"
+        [ -f "$folder/.set-$set" ] || printf '%s\n' "$options" >"$folder/.set-$set" || exit 125
+        [ "$(cat "$folder/.set-$set")" = "$options" ] ||
+            refuse "$folder holds other events in set $set; choose another with -d"
+    done
 fi
 
 snapshot() {

@@ -31,6 +31,17 @@ def test_folders_name_the_configurations(tmp_path):
     assert cells == [("2", "2", "1.5", "7"), ("16", "1", "3", "")]
 
 
+def test_a_files_name_does_not_hide_it_and_our_output_is_no_result(tmp_path):
+    names = ["results.txt", "stderr", "stdout.log"]
+    write_tree(tmp_path, dict.fromkeys(names, counts()))
+    outputs = [f"--output=out/results.{ending}" for ending in ("csv", "json", "html", "txt")]
+    (tmp_path / "out").mkdir()
+    for _ in range(2):
+        result = hwcheck("audit", ".", "--format=json", *outputs, cwd=tmp_path)
+        assert result.returncode == 0, result.stderr
+        assert [run["path"][2:] for run in json.loads(result.stdout)["files"]] == names
+
+
 def test_a_fault_exits_1_and_text_stays_text():
     text = perf(("<not counted>", "     cycles"), command="=cmd()\x1b]0;x")
     result = hwcheck("audit", "-", "--format=csv", input=text)

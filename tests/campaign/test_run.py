@@ -123,6 +123,45 @@ def test_a_prefix_passes_everything_on_and_always_runs(run, tmp_path):
     assert len(records(tmp_path)) == 3
 
 
+def test_a_rotation_refuses_a_prefixs_other_command(run):
+    assert run("--set=A", "--", "true").returncode == 0
+    other = run("--", "echo")
+    assert (other.returncode, "another command" in other.stderr) == (125, True)
+    assert "run 1 of 3" in run("--", "true").stderr
+
+
+def test_a_rotation_that_lacks_a_set_is_not_whole(run, tmp_path):
+    assert run("--", "true").returncode == 0
+    assert hwcheck("audit", "--strict", tmp_path / "r").returncode == 0
+    (tmp_path / "r/default/C.1/record.json").unlink()
+    audit = hwcheck("audit", "--strict", tmp_path / "r")
+    assert (audit.returncode, "no run of set C" in " ".join(audit.stdout.split())) == (1, True)
+
+
+def test_starting_compiles_no_pattern_of_ours_and_spares_the_signal_wrapper():
+    program = (
+        "import json, re, sys; known = len(re._cache); import hwcheck.cli.run; "
+        "print(len(re._cache) - known, 'signal' in sys.modules)"
+    )
+    assert (
+        subprocess.check_output([sys.executable, "-S", "-c", program], cwd=CHECKOUT) == b"0 False\n"
+    )
+
+
+def test_the_perfex_script_resumes_only_the_same_sets(tmp_path):
+    stand_in = '#!/bin/sh\n[ "$2" != -o ] || : >"$3"'
+    write_tree(tmp_path, {"perfex": stand_in})
+    (tmp_path / "perfex").chmod(0o755)
+    body = (CHECKOUT / "hwcheck/campaign/rotation.sh").read_text()
+
+    def rotate(event):
+        script = f"sets=A anchors= names_A={event} options_A=-e{event}\n{body}"
+        env = {"PATH": f"{tmp_path}:{os.defpath}"}
+        return subprocess.call(["sh", "-c", script, "rotate", "true"], env=env, cwd=tmp_path)
+
+    assert [rotate(event) for event in ("0x1", "0x1", "0x2")] == [0, 0, 125]
+
+
 def test_many_copies_keep_the_callers_limit_on_files(run):
     limited = ["sh", "-c", 'ulimit -Sn 40; exec "$0" -m hwcheck "$@"', sys.executable]
     result = run(
@@ -182,6 +221,7 @@ def test_refusals_leave_nothing(run, tmp_path, words, status, said):
         (["/usr/bin/mpirun.openmpi", "x"], "mpirun.openmpi"),
         (["env", "A=1", "timeout", "5", "srun", "x"], "srun"),
         (["bash", "-lc", "if true; then A=1 aprun x; fi"], "aprun"),
+        (["mpirun_test.x.bin"], None),
         (["sh", "job.sh"], "srun"),
         (["./job.sh"], "srun"),
         (["env", "grep", "srun", "file"], None),
