@@ -1,5 +1,6 @@
 import contextlib
 import os
+import sys
 import tempfile
 from pathlib import Path
 
@@ -17,6 +18,11 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+# Hypothesis also draws constants from whichever modules are loaded, which would undo the seeding.
+_providers = sys.modules.get("hypothesis.internal.conjecture.providers")
+if hasattr(_providers, "_local_constants"):
+    _providers._get_local_constants = lambda: _providers._local_constants
 
 
 @pytest.hookimpl(hookwrapper=True)
