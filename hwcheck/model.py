@@ -122,6 +122,7 @@ class NodeReport:
         self.checks = checks
         self.required = required
         self.spec = spec
+        self.time: "str | None" = None  # Set in a merged report, whose nodes differ in age.
 
     @property
     def verdict(self) -> str:
@@ -143,6 +144,7 @@ class NodeReport:
             "required": self.required,
             "spec": self.spec,
             "facts": self.facts,
+            **({"time": self.time} if self.time else {}),
         }
 
     def to_json(self) -> "dict[str, Any]":

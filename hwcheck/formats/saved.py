@@ -94,7 +94,7 @@ def _report(stream: Stream, validator: Validator) -> Report:
     if len({node.name for node in nodes}) < len(nodes):
         raise Invalid("a node appears twice")
     made = field(heading, "time", (str, _NONE)) or "1970-01-01T00:00:00Z"
-    if not _TIME.fullmatch(made):
+    if not all(map(_TIME.fullmatch, {node.time or made for node in nodes} | {made})):
         raise Invalid("'time' must look like 2030-01-31T12:00:00Z")
     login = field(heading, "login", (dict, _NONE))
     if login is not None:
@@ -106,27 +106,25 @@ def _report(stream: Stream, validator: Validator) -> Report:
 
 def _merge(reports: "list[Report]") -> Report:
     """The later word on a node stands; within the same second, the worse one."""
-    dated: "dict[str, tuple[str, NodeReport]]" = {}
     reports = sorted(reports, key=lambda report: report.time)
-    for report in reports:
-        for node in report.nodes:
-            made, earlier = dated.get(node.name, ("", None))
-            if earlier is None:
-                dated[node.name] = report.time, node
-            elif (earlier.scope == "image") != (node.scope == "image"):
-                # Apptainer and --network=host give an image the name of the node that it runs on.
-                raise InputError(
-                    f"{shorten(node.name, 60)} is a node in one report and an image in another; "
-                    "merge the two kinds apart"
-                )
-            elif made == report.time and _rank(earlier) < _rank(node):
-                dated[node.name] = made, _updated(node, earlier)
-            else:
-                dated[node.name] = report.time, _updated(earlier, node)
-    nodes = [dated[name][1] for name in sorted(dated, key=natural_order)]
+    dated = [(node.time or report.time, node) for report in reports for node in report.nodes]
+    latest: "dict[str, NodeReport]" = {}
+    for made, node in sorted(dated, key=lambda pair: pair[0]):
+        earlier = latest.get(node.name)
+        if earlier and (earlier.scope == "image") != (node.scope == "image"):
+            # Apptainer and --network=host give an image the name of the node that it runs on.
+            raise InputError(
+                f"{shorten(node.name, 60)} is a node in one report and an image in another; "
+                "merge the two kinds apart"
+            )
+        if earlier:
+            earlier_stands = earlier.time == made and _rank(earlier) < _rank(node)
+            node = _updated(node, earlier) if earlier_stands else _updated(earlier, node)
+        node.time = made
+        latest[node.name] = node
+    nodes = [latest[name] for name in sorted(latest, key=natural_order)]
     login = next((report.login for report in reversed(reports) if report.login), None)
-    oldest = min(made for made, _ in dated.values())
-    return Report(nodes, oldest, reports[-1].version, login)
+    return Report(nodes, min(node.time or "" for node in nodes), reports[-1].version, login)
 
 
 def _rank(node: NodeReport) -> int:

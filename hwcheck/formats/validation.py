@@ -65,7 +65,9 @@ class Validator:
         if known != self._last_facts:
             self._last_facts = facts(known)
         known = dict(self._last_facts or {})
-        return NodeReport(name, scope, known, checks, list(dict.fromkeys(required)), _spec(data))
+        node = NodeReport(name, scope, known, checks, list(dict.fromkeys(required)), _spec(data))
+        node.time = field(data, "time", (str, _NONE))
+        return node
 
     def _checks(self, said: "list[Any]") -> "list[Finding]":
         earlier, valid = self._models.get(len(said), ((), ()))

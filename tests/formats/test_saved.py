@@ -58,6 +58,13 @@ def test_the_later_word_stands_and_in_a_tie_the_worse(save):
     assert api.load(good, bad).verdict == api.load(bad, good).verdict == "not-ready"
 
 
+def test_a_merged_report_keeps_each_nodes_own_time(save, tmp_path):
+    old, newest = save(node("m"), made="2001-01-01T00:00:00Z"), save(node("n", "busy"), made=LATE)
+    merged = tmp_path / "merged.json"
+    hwcheck("report", old, newest, "--output", merged)
+    assert api.load(merged, save(node("n"), made="2002-01-01T00:00:00Z")).verdict == "not-ready"
+
+
 @pytest.mark.parametrize("kind, verdict", [("busy", "not-ready"), ("silent", "unknown")])
 def test_a_later_check_of_another_area_hides_nothing(save, kind, verdict):
     passing = Finding("job.shell", "pass", "", required=True)
