@@ -29,7 +29,9 @@ class Enabled(Unit):
         return "enabled" in attempt(["systemctl", "is-enabled", "--", self.name])[1].splitlines()
 
     def write(self, state: Any) -> None:
-        run(["systemctl", "enable" if state else "disable", "--", self.name])
+        # Else Debian also makes System V links, which outlast the package.
+        native = ["env", "SYSTEMCTL_SKIP_SYSV=1"] if unit_exists(self.name) else []
+        run([*native, "systemctl", "enable" if state else "disable", "--", self.name])
 
 
 class Running(Unit):
