@@ -43,7 +43,7 @@ def unlisted(papi: "Papi", name: str) -> Outcome:
         return failed(causes.PAPI_TOO_OLD, f"{_which(papi)} has no presets for this CPU", fix)
     if name.upper() in ("PAPI_TOT_INS", "PAPI_TOT_CYC"):  # Every CPU has these two.
         fix = Fix(
-            user="PAPI_VERBOSE=1 papi_avail says why. Use native events, or load another PAPI.",
+            user="PAPI_VERBOSE=1 papi_avail says why. Load another PAPI, or count with perf.",
             admin="Rebuild PAPI with its own libpfm: a newer one can make it drop its presets.",
         )
         return failed(causes.PAPI_TOO_OLD, f"{_which(papi)} has no {name} for this CPU", fix)

@@ -40,11 +40,11 @@ def test_papi_7_1(arm_guest):
     python = f"{libraries}/ld-linux-aarch64.so.1 --library-path {libraries} {root}/usr/bin/python3"
     spec = SPEC.replace("[papi]", f'[papi]\nlibrary = "{libraries}/libpapi.so.7.1"')
 
-    # With Debian 13's own libpfm, PAPI_add_event itself refuses this CPU's presets.
+    # With Debian 13's own libpfm, PAPI_add_event itself refuses this CPU's events.
     report = checked_in(arm_guest, spec, prefix=f"{python} -I")
     assert report["papi.library"]["evidence"]["version"].startswith("7.1")
     assert report.result("papi.event PAPI_TOT_INS") == ("fail", "papi-too-old")
-    assert report["papi.event INST_RETIRED"]["evidence"]["verified"]
+    assert report.result("papi.event INST_RETIRED") == ("fail", "papi-refused")
 
     arm_guest.run(f"rm {libraries}/libpfm*; cp -a /{LIBRARIES}/libpfm* {libraries}", check=True)
     holds_for_every_release(checked_in(arm_guest, spec, prefix=f"{python} -I"))
