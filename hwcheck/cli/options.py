@@ -71,7 +71,6 @@ class Command:
         }
         rest = list(words)
         operands: "list[str]" = []
-        given: "dict[str, Any]" = {}
         while rest:
             word = rest.pop(0)
             if word == "--":
@@ -82,13 +81,9 @@ class Command:
                 flag, equals, attached = word.partition("=")
                 option = self._find(flag)
                 value = option.take(attached if equals else None, rest)
-                # Letting the last one win would drop a spec, and its requirements, in silence.
-                if (
-                    option.value
-                    and not option.repeat
-                    and given.setdefault(option.flag, value) != value
-                ):
-                    raise InputError(f"{option.flag} is given twice")
+                # Elsewhere the last one wins, but that would drop requirements in silence.
+                if option.flag == "--spec" and values[option.name] not in (None, value):
+                    raise InputError("--spec is given twice")
                 values[option.name] = [*values[option.name], value] if option.repeat else value
         if len(operands) > self.most_operands:
             raise InputError(f"unexpected '{shorten(operands[-1], 60)}'; usage: {self.usage}")

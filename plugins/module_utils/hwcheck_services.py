@@ -12,7 +12,8 @@ def systemd_runs(node: Node) -> bool:
 
 
 def unit_exists(name: str) -> bool:
-    return any(os.path.exists(f"{top}/systemd/system/{name}") for top in ("/usr/lib", "/lib"))
+    unit = name if "." in name else f"{name}.service"
+    return any(os.path.exists(f"{top}/systemd/system/{unit}") for top in ("/usr/lib", "/lib"))
 
 
 class Unit(Switch):
