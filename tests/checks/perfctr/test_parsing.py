@@ -13,9 +13,7 @@ MASKS = st.lists(st.integers(0, 31), max_size=6)
 
 def fits(masks):
     seatings = permutations(range(5), len(masks))
-    return any(
-        all(mask >> seat & 1 for mask, seat in zip(masks, seats, strict=True)) for seats in seatings
-    )
+    return any(all(mask >> seat & 1 for mask, seat in zip(masks, seats)) for seats in seatings)
 
 
 @given(MASKS)
@@ -24,7 +22,7 @@ def test_assign_agrees_with_trying_every_order(masks):
     assert (seats is not None) == fits(masks)
     if seats is not None:
         assert len(set(seats)) == len(masks)
-        assert all(mask >> seat & 1 for mask, seat in zip(masks, seats, strict=True))
+        assert all(mask >> seat & 1 for mask, seat in zip(masks, seats))
 
 
 @given(MASKS.filter(lambda masks: not fits(masks)))
