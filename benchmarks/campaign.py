@@ -17,9 +17,6 @@ from tests.lab.small_guest import SmallGuest
 TIMING = Path(__file__).with_name("timing.py")
 RUNS = 20
 MOST_ADDED, MOST_PLANNING = 0.1, 2.0
-# The bare interpreter's start on the machine for which those limits hold. Where it takes longer,
-# as under load, they grow with it.
-BARE_SECONDS = 0.01
 BARE = "python3 -I -S -c pass"
 ONCE = "import sys, timing; print(*timing.run_once(sys.argv[1:]))"
 
@@ -46,19 +43,20 @@ def commands(packed: object, folder: object, events: str) -> list[str]:
 
 def overhead(where: str, results: list[dict[str, Any]]) -> bool:
     bare, plain, rotation, prefix = (each["seconds"] for each in results)
-    most = MOST_ADDED * max(1, bare / BARE_SECONDS)
     print(f"{where}: the bare interpreter starts in {bare * 1000:.0f} ms")
     return all(
         [
-            within(f"{where}, added to each run of a rotation", rotation / RUNS - plain, most),
-            within(f"{where}, added as a prefix", prefix - plain, most),
+            within(
+                f"{where}, added to each run of a rotation", rotation / RUNS - plain, MOST_ADDED
+            ),
+            within(f"{where}, added as a prefix", prefix - plain, MOST_ADDED),
             all(each["exit_codes"] == [0] for each in results),
         ]
     )
 
 
 def run_here(packed: Path, folder: Path) -> bool:
-    return overhead("This host", timed(7, *commands(packed, folder, "task-clock,page-faults")))
+    return overhead("This host", timed(15, *commands(packed, folder, "task-clock,page-faults")))
 
 
 def planning(packed: Path, folder: Path) -> bool:

@@ -32,7 +32,7 @@ def finding(check: Check, outcome: "Outcome", subject: "str | None" = None) -> "
 COMMAND_FAILED = Cause(
     "run-failed",
     "the measured command failed",
-    "Its counts are those of a run that did not do the work, so they are left out of the result.",
+    "Its counts are those of a run that did not do the work, so they are not to be trusted.",
     Fix(user="Read the run's output, mend the fault, and run it again."),
 )
 CUT_OFF = Cause(

@@ -49,6 +49,15 @@ exec({loader!a})
 Importer(payload, {index_at}).install()
 {entry}
 """
+# Loading modules makes many objects and no garbage, and at the exit there is no need to look.
+_MAIN = """\
+import gc
+gc.set_threshold(50000)
+from hwcheck.cli import main
+status = main()
+if hasattr(gc, "freeze"):
+    gc.freeze()
+sys.exit(status)"""
 _INDEX_FORMAT = 2  # A version of marshal that every Python reads.
 
 
@@ -77,7 +86,7 @@ def program(
 
 
 def single_file(extra: "dict[str, bytes]") -> bytes:
-    text = program("from hwcheck.cli import main\nsys.exit(main())", extra, bytecode=True)
+    text = program(_MAIN, extra, bytecode=True)
     # Both places are counted from the end, so that the header's own length does not matter.
     header = _SHELL_HEADER.format(
         version=__version__,
