@@ -1,4 +1,5 @@
 import csv
+import importlib.util
 import json
 
 import pytest
@@ -34,7 +35,8 @@ def test_folders_name_the_configurations(tmp_path):
 def test_a_files_name_does_not_hide_it_and_our_output_is_no_result(tmp_path):
     names = ["results.txt", "stderr", "stdout.log"]
     write_tree(tmp_path, dict.fromkeys(names, counts()))
-    outputs = [f"--output=out/results.{ending}" for ending in ("csv", "json", "html", "txt")]
+    endings = ["csv", "json", "txt"] + (["html"] if importlib.util.find_spec("jinja2") else [])
+    outputs = [f"--output=out/results.{ending}" for ending in endings]
     (tmp_path / "out").mkdir()
     for _ in range(2):
         result = hwcheck("audit", ".", "--format=json", *outputs, cwd=tmp_path)

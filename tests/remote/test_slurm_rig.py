@@ -6,7 +6,7 @@ from tests.lab.slurm import NODES, Cluster
 from tests.remote.support import SPEC, Fleet
 from tests.support import CHECKOUT, Checked
 
-pytestmark = pytest.mark.rig
+pytestmark = [pytest.mark.rig, pytest.mark.slow]
 CHECK = "/hwcheck.run --spec /spec.toml --format json"
 ALL_READY = dict.fromkeys(NODES, "ready")
 
@@ -71,7 +71,7 @@ def test_one_node_that_hangs_or_has_a_broken_python_costs_no_other(cluster):
 
 
 def test_giving_up_in_the_queue_leaves_no_job(cluster):
-    queued = "until grep -q queue said; do sleep 0.3; done"
+    queued = "for try in $(seq 400); do grep -q queue said && break; sleep 0.3; done"
     options = "--via slurm --node n1 --slurm-args=--begin=now+1hour"
     result = as_alice(cluster, f": >said; {CHECK} {options} 2>said & {queued}; kill $!; wait $!")
     assert Fleet(result, status=130).ends == {"n1": "unknown interrupted"}
