@@ -33,7 +33,8 @@ def equals(context: "Context", name: str) -> Outcome:
     wanted = context.table["equals"][name]
     shown = "VALUE" if _is_secret(context, name) else wanted
     value = _value(context, name, shown)
-    if value == wanted:
+    # As bytes: in the C locale, Python 3.6 does not decode the environment as UTF-8.
+    if value.encode("utf-8", "surrogateescape") == wanted.encode():
         return passed("as required")
     summary = _differs(context, name, value, f"not '{shorten(wanted)}'")
     return failed(causes.ENV_WRONG, summary, _export(context, name, shown))
