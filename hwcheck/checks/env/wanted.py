@@ -33,8 +33,7 @@ def equals(context: "Context", name: str) -> Outcome:
     wanted = context.table["equals"][name]
     shown = "VALUE" if _is_secret(context, name) else wanted
     value = _value(context, name, shown)
-    # As bytes: in the C locale, Python 3.6 does not decode the environment as UTF-8.
-    if value.encode("utf-8", "surrogateescape") == wanted.encode():
+    if _as_utf8(value) == wanted:
         return passed("as required")
     summary = _differs(context, name, value, f"not '{shorten(wanted)}'")
     return failed(causes.ENV_WRONG, summary, _export(context, name, shown))
@@ -42,7 +41,7 @@ def equals(context: "Context", name: str) -> Outcome:
 
 def matches(context: "Context", name: str) -> Outcome:
     pattern, value = context.table["matches"][name], _value(context, name, "VALUE")
-    if fnmatchcase(value, pattern):
+    if fnmatchcase(_as_utf8(value), pattern):
         return passed("matches")
     summary = _differs(context, name, value, f"which does not match '{shorten(pattern)}'")
     return failed(causes.ENV_WRONG, summary)
@@ -121,6 +120,11 @@ def _value(context: "Context", name: str, wanted: str) -> str:
     hint = f", though {near} is" if near else ""
     fix = _export(context, name, wanted)
     raise Concluded(failed(causes.ENV_MISSING, f"{name} is not set{hint}", fix))
+
+
+def _as_utf8(value: str) -> str:
+    """As the spec is read: in the C locale, Python 3.6 decodes the environment as ASCII."""
+    return value.encode("utf-8", "surrogateescape").decode("utf-8", "surrogateescape")
 
 
 def _differs(context: "Context", name: str, value: str, wanted: str) -> str:
