@@ -5,7 +5,7 @@ import sys
 
 from hwcheck import TYPE_CHECKING, __version__
 from hwcheck.cli import console
-from hwcheck.cli.options import HelpWanted
+from hwcheck.cli.options import HelpWanted, VersionWanted
 from hwcheck.errors import InputError
 from hwcheck.node import process
 from hwcheck.node.isolation import describe_exception
@@ -30,6 +30,7 @@ COMMANDS = {
     "save": "save this node's proc/ and sys/ for a bug report",
     "pack": "write the checker as a single file",
     "schema": "print the JSON Schema of reports",
+    "completion": "print the completion script for bash, zsh or fish",
 }
 
 
@@ -51,16 +52,19 @@ def main(argv: "Sequence[str] | None" = None) -> int:
 
 
 def _dispatch(words: "list[str]") -> int:
-    if words == ["--version"]:
-        console.write(f"hwcheck {__version__}\n")
-        return 0
+    if words[:1] == ["help"]:
+        words = [*words[1:2], "--help"]
     name = words.pop(0) if words and not words[0].startswith("-") else "check"
     if name != "check" and name not in COMMANDS:
-        raise InputError(f"unknown command '{shorten(name, 60)}'{suggestion(name, COMMANDS)}")
+        hint = suggestion(name, [*COMMANDS, "--version"])
+        raise InputError(f"unknown command '{shorten(name, 60)}'{hint}")
     module = f"hwcheck.cli.{name}"
     __import__(module)
     try:
         status: int = sys.modules[module].main(words)
+    except VersionWanted:
+        console.write(f"hwcheck {__version__}\n")
+        return 0
     except HelpWanted as wanted:
         console.write(wanted.command.help(COMMANDS if name == "check" else {}))
         return 0

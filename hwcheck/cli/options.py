@@ -92,10 +92,12 @@ class Command:
     def _find(self, flag: str) -> Option:
         if flag in ("-h", "--help"):
             raise HelpWanted(self)
+        if flag == "--version":
+            raise VersionWanted(self)
         for option in self.options:
             if flag in (option.flag, option.short):
                 return option
-        flags = [option.flag for option in self.options] + ["--help"]
+        flags = [option.flag for option in self.options] + ["--help", "--version"]
         raise InputError(f"unknown option '{shorten(flag, 60)}'{suggestion(flag, flags)}")
 
     def help(self, other_commands: "dict[str, str]") -> str:
@@ -108,6 +110,7 @@ class Command:
             value = f"[{option.value}]" if option.bare is not None else option.value
             flags = f"{option.short}, {option.flag}" if option.short else option.flag
             page.add(f"{flags} {value}".ljust(20), option.about, 2)
+        page.add("--version".ljust(20), "print hwcheck's version", 2)
         page.gap()
         for name, about in other_commands.items():
             page.add(f"hwcheck {name}".ljust(20), about, 2)
@@ -120,12 +123,17 @@ class HelpWanted(Exception):
         self.command = command
 
 
+class VersionWanted(HelpWanted):
+    """Like --help, --version ends any command before its work."""
+
+
 def one_of(choices: "Iterable[str]", what: str) -> "Callable[[str], str]":
     def convert(word: str) -> str:
         if word not in choices:
             raise ValueError(f"unknown {what} '{shorten(word, 60)}'{suggestion(word, choices)}")
         return word
 
+    vars(convert)["choices"] = choices  # For shell completion.
     return convert
 
 

@@ -1,0 +1,121 @@
+"""What a half-typed command line may go on with, read from the commands' own option tables."""
+
+import sys
+
+from hwcheck import TYPE_CHECKING
+from hwcheck.checks import areas
+from hwcheck.cli import COMMANDS
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from hwcheck.cli.options import Command, Option
+
+    # What the shell should offer if none of the words fits, and the words with their meanings.
+    Offer = tuple[str, dict[str, str]]
+
+NOTHING, FILES, FOLDERS, PROGRAMS, USERS = "nothing", "files", "folders", "programs", "users"
+_KIND_BY_VALUE = {"FILE": FILES, "PATH": FILES, "DIR": FOLDERS, "PROGRAM": PROGRAMS}
+# These take any text, so their tables list no choices.
+_USUAL_VALUES = {
+    "--via": (NOTHING, ("ssh", "slurm")),
+    "--engine": (PROGRAMS, ("podman", "docker", "apptainer", "singularity")),
+    "--user": (USERS, ()),
+    "--image": (FILES, ("self",)),
+}
+
+
+def command_named(name: str) -> "Command":
+    module = f"hwcheck.cli.{name}"
+    __import__(module)
+    command: Command = sys.modules[module].COMMAND
+    return command
+
+
+def complete(words: "list[str]") -> "Offer":
+    """The last of the words, which follow `hwcheck`, is the one being typed."""
+    typed = words[-1]
+    # bash makes three words of --format=json.
+    earlier = [word for word in words[:-1] if word != "="]
+    if not earlier and not typed.startswith("-"):
+        kind, offered = NOTHING, COMMANDS
+    elif earlier and earlier[0] in COMMANDS:
+        kind, offered = _within(earlier[0], earlier[1:], typed)
+    else:
+        kind, offered = _within("check", earlier, typed)
+    return kind, {word: about for word, about in offered.items() if word.startswith(typed)}
+
+
+def _within(name: str, earlier: "list[str]", typed: str) -> "Offer":
+    command = command_named(name)
+    if "--" in earlier:
+        return _operand(name, len(earlier) - earlier.index("--") - 1)
+    valued = {
+        flag: option
+        for option in command.options
+        for flag in (option.flag, option.short)
+        if flag and option.value
+    }
+    flag, equals, value = typed.partition("=")
+    if equals and flag in valued:
+        kind, offered = _value(valued[flag], value)
+        return kind, {f"{flag}={word}": about for word, about in offered.items()}
+    if typed.startswith("-"):
+        return _flags(command)
+    if earlier and earlier[-1] in valued:
+        return _value(valued[earlier[-1]], typed)
+    operands = sum(
+        not word.startswith("-") and before not in valued
+        for before, word in zip(["", *earlier], earlier)
+    )
+    return _operand(name, operands) if operands < command.most_operands else _flags(command)
+
+
+def _flags(command: "Command") -> "Offer":
+    own = {option.flag: option.about for option in command.options}
+    return NOTHING, {**own, "--help": "say how to use it", "--version": "print hwcheck's version"}
+
+
+def _value(option: "Option", typed: str) -> "Offer":
+    if option.value == "AREA,...":
+        return NOTHING, _in_a_list(typed, _plain(areas.NAMES))
+    if option.value == "CAUSE,...":
+        return NOTHING, _in_a_list(typed, _causes())
+    if option.flag in _USUAL_VALUES:
+        kind, usual = _USUAL_VALUES[option.flag]
+        return kind, _plain(usual)
+    choices = getattr(option.convert, "choices", ())
+    return _KIND_BY_VALUE.get(option.value, NOTHING), _plain(choices)
+
+
+def _in_a_list(typed: str, offered: "dict[str, str]") -> "dict[str, str]":
+    done, comma, _ = typed.rpartition(",")
+    named = done.split(",")
+    return {done + comma + word: about for word, about in offered.items() if word not in named}
+
+
+def _operand(name: str, position: int) -> "Offer":
+    if name == "explain":
+        from hwcheck.campaign import causes as _audits_causes  # noqa: F401 - declares them
+
+        checks = {check.id: check.proves for check in areas.all_checks().values()}
+        return NOTHING, {**_causes(), **checks}
+    if name == "hook":
+        from hwcheck.hooks import KINDS
+
+        return NOTHING, _plain(KINDS)
+    if name == "completion":
+        from hwcheck.cli.completion import SCRIPTS
+
+        return NOTHING, _plain(() if position else SCRIPTS)
+    if name == "run" and not position:
+        return PROGRAMS, {}
+    return (NOTHING if name == "plan" else FILES), {}
+
+
+def _causes() -> "dict[str, str]":
+    return {name: cause.title for name, cause in sorted(areas.all_causes().items())}
+
+
+def _plain(words: "Iterable[str]") -> "dict[str, str]":
+    return dict.fromkeys(words, "")
