@@ -1,10 +1,13 @@
 namespace: hwcheck
 name: node
+# `python -m docs.make_reference` copies this from hwcheck/__init__.py.
 version: 0.1.0
 readme: README.md
 description: Sets nodes up for measuring with hardware counters, reversibly, and proves that it worked
 authors:
-  - The hwcheck project
+  - The hwcheck authors
+license:
+  - MIT
 tags:
   - linux
   - monitoring
@@ -16,6 +19,8 @@ build_ignore:
   - ansible.cfg
   - benchmarks
   - dist
+  - venv
+  - "*.tar.gz"
   - tests
   - setup.yml
   - undo.yml

@@ -1,21 +1,41 @@
-"""Writes docs/reference.md from the code: python3 -m docs.make_reference"""
+"""Writes what is derived from the code: source tests/tools.sh; python -m docs.make_reference
 
+That is docs/reference.md, the tables of variables in docs/roles.md, and galaxy.yml's version.
+"""
+
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
-from hwcheck import spec
+import yaml
+
+from hwcheck import __version__, spec
 from hwcheck.campaign import causes as _audit_causes  # noqa: F401  Importing declares them.
 from hwcheck.checks import areas
 from hwcheck.spec.fields import Field, ListOf, MapOf, Table
 
-PAGE = Path(__file__).with_name("reference.md")
+CHECKOUT = Path(__file__).resolve().parents[1]
+_VARIABLES = ("Variable", "Default", "Meaning")
+_ROLE_SECTION = re.compile(r"^## (\w+)\n(?:(?!## ).*\n)*", re.MULTILINE)
+_VARIABLE_TABLE = re.compile(r"\n\| Variable \| Default \| Meaning \|\n(?:\|.*\n)*")
 
 
-def page() -> str:
+def generated() -> dict[Path, str]:
+    """What each file should hold."""
+    roles, galaxy = CHECKOUT / "docs/roles.md", CHECKOUT / "galaxy.yml"
+    return {
+        CHECKOUT / "docs/reference.md": _reference(),
+        roles: _ROLE_SECTION.sub(_with_variables, roles.read_text("utf-8")),
+        galaxy: re.sub(r"(?m)^version: .*", f"version: {__version__}", galaxy.read_text("utf-8")),
+    }
+
+
+def _reference() -> str:
     lines = [
         "# Reference: spec keys, checks and causes",
         "",
-        "`python3 -m docs.make_reference` writes this page from the code.",
+        "This page is [generated](extending.md#generated-files) from the code.",
     ]
     checks = areas.all_checks().values()
     for area in areas.NAMES:
@@ -54,6 +74,43 @@ def _kind(field: Field) -> str:
     return field.kind
 
 
+def _with_variables(section: re.Match[str]) -> str:
+    """A role's section keeps its prose, and ends in the table of its variables."""
+    meta = CHECKOUT / "roles" / section[1] / "meta"
+    entries = yaml.safe_load((meta / "argument_specs.yml").read_bytes())["argument_specs"]
+    limits = meta / "limits.yml"
+    known = (yaml.safe_load(limits.read_bytes()) if limits.exists() else None) or {}
+    table = _table(_VARIABLES, _variables(entries["main"].get("options", {}), known, ""))
+    prose = _VARIABLE_TABLE.sub("", section[0]).rstrip("\n")
+    is_last = section.end() == len(section.string)
+    return "\n".join([prose, *table]) + ("\n" if is_last else "\n\n")
+
+
+def _variables(
+    options: dict[str, Any], limits: dict[str, Any], parent: str
+) -> Iterator[tuple[str, str, str]]:
+    for name, option in options.items():
+        said = option["description"]
+        meaning = [said] if isinstance(said, str) else list(said)
+        if "choices" in option:
+            meaning.append(f"One of {', '.join(map(_literal, option['choices']))}.")
+        if "range" in limits.get(parent + name, {}):
+            meaning.append("From {:,} to {:,}.".format(*limits[parent + name]["range"]))
+        yield f"{'↳ ' if parent else ''}`{name}`", _default(option), " ".join(meaning)
+        yield from _variables(option.get("options", {}), limits, f"{parent}{name}.")
+
+
+def _default(option: dict[str, Any]) -> str:
+    if option.get("required"):
+        return "needed"
+    return "unset" if option.get("default") in (None, "") else _literal(option["default"])
+
+
+def _literal(value: object) -> str:
+    """As one would write it in an inventory."""
+    return f"`{yaml.safe_dump([value], default_flow_style=True, width=10_000).strip()[1:-1]}`"
+
+
 def _table(header: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> list[str]:
     body = ["| " + " | ".join(map(_escaped, row)) + " |" for row in rows]
     return ["", "| " + " | ".join(header) + " |", "|" + "---|" * len(header), *body] if body else []
@@ -64,4 +121,5 @@ def _escaped(cell: str) -> str:
 
 
 if __name__ == "__main__":
-    PAGE.write_text(page(), encoding="utf-8")
+    for path, text in generated().items():
+        path.write_text(text, encoding="utf-8")

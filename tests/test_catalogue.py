@@ -93,8 +93,9 @@ def test_every_value_that_a_fix_suggests_is_one_that_its_role_takes():
         assert option["type"] in (type(value).__name__, "raw"), name
 
 
-def test_the_reference_is_current():
-    assert make_reference.PAGE.read_text() == make_reference.page(), make_reference.__doc__
+def test_the_generated_files_are_current():
+    for path, text in make_reference.generated().items():
+        assert path.read_text("utf-8") == text, make_reference.__doc__
 
 
 @pytest.mark.parametrize(
