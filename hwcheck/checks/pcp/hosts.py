@@ -82,7 +82,7 @@ class Host:
             summary = f"has no instance {missing[0]}; it has {listed(list(values)) or 'none'}"
             return absent(causes.PCP_METRIC_UNKNOWN, summary)
         if rapl.is_energy(wanted.name):
-            return self._stuck(wanted.name) or rapl.judge_instances(self, list(values), sockets)
+            return self._stuck(wanted.name) or rapl.judge_instances(self, values, sockets)
         return passed(f"yields {counted(len(wanted.instances or values), 'value')}")
 
     def _judge_branch(

@@ -4,10 +4,15 @@ from hwcheck import TYPE_CHECKING
 from hwcheck.checks.outcome import Fix, Outcome, failed, passed, warned
 from hwcheck.checks.pcp import causes
 from hwcheck.node import facts
+from hwcheck.node.energy import routes
 from hwcheck.text import counted, listed
 
 if TYPE_CHECKING:
     from hwcheck.checks.pcp.hosts import Host
+
+# Two instances on one socket differ only by the moments at which they were opened and read.
+_ALIKE = 1e-4
+_STATE_THE_SOCKETS = Fix("State them: sockets = N under [pcp].")
 
 
 def is_energy(name: str) -> bool:
@@ -23,27 +28,38 @@ def must_rise(name: str) -> bool:
     return "pkg" in name.lower() or "package_energy" in name.lower()
 
 
-def judge_instances(host: "Host", instances: "list[str]", sockets: "int | None") -> Outcome:
+def judge_instances(host: "Host", values: "dict[str, str]", sockets: "int | None") -> Outcome:
     """`sockets` is the spec's figure for other hosts, since pmcd does not tell theirs."""
-    seen = f"has {counted(len(instances), 'instance')} ({listed(instances)})"
+    seen = f"has {counted(len(values), 'instance')} ({listed(list(values))})"
     is_here = host.name in (None, "localhost", host.node.name)
-    cpus_by_socket = facts.sockets(host.node) if is_here else {}
-    sockets = len(cpus_by_socket) or sockets
-    if sockets is None:
-        return _judge_without_sockets(host, len(instances), seen)
-    if len(instances) != sockets:
-        return failed(causes.PCP_RAPL_INSTANCES, f"{seen} for {counted(sockets, 'socket')}")
-    for socket, cpus in cpus_by_socket.items():
-        if not any(f"cpu{cpu}" in instances for cpu in cpus):
-            return failed(causes.PCP_RAPL_INSTANCES, f"{seen}, and none on socket {socket}")
-    return passed(f"{seen}, one for each socket")
+    own_sockets = facts.sockets(host.node) if is_here else {}
+    sharing = routes.register_sets(host.node, [cpu for own in own_sockets.values() for cpu in own])
+    part = "die" if len(sharing) > len(own_sockets) else "socket"
+    wanted = len(sharing) or sockets
+    if wanted is None:
+        return _judge_without_sockets(host, values, seen)
+    if len(values) != wanted:
+        return failed(causes.PCP_RAPL_INSTANCES, f"{seen} for {counted(wanted, part)}")
+    for (socket, die), cpus in sharing.items():
+        if not any(f"cpu{cpu}" in values for cpu in cpus):
+            where = f"die {die} of " * (part == "die") + f"socket {socket}"
+            return failed(causes.PCP_RAPL_INSTANCES, f"{seen}, and none on {where}")
+    return passed(f"{seen}, one for each {part}")
 
 
-def _judge_without_sockets(host: "Host", instances: int, seen: str) -> Outcome:
-    numa_nodes = host.number("hinv.nnode") or 1
+def _judge_without_sockets(host: "Host", values: "dict[str, str]", seen: str) -> Outcome:
+    instances, numa_nodes = len(values), host.number("hinv.nnode") or 1
     if instances == host.number("hinv.ncpu") and instances > numa_nodes:
         return failed(causes.PCP_RAPL_INSTANCES, f"{seen}, one for each CPU")
-    if instances == numa_nodes <= 2:
+    if _read_alike(values):
+        summary = f"{seen} that read alike, as on one socket, and its sockets are not known"
+    elif instances == numa_nodes <= 2:
         return passed(f"{seen}, one for each NUMA node; sockets not verified", verified=False)
-    summary = f"{seen} on {counted(numa_nodes, 'NUMA node')}, and its sockets are not known"
-    return warned(causes.PCP_RAPL_INSTANCES, summary, Fix("State them: sockets = N under [pcp]."))
+    else:
+        summary = f"{seen} on {counted(numa_nodes, 'NUMA node')}, and its sockets are not known"
+    return warned(causes.PCP_RAPL_INSTANCES, summary, _STATE_THE_SOCKETS)
+
+
+def _read_alike(values: "dict[str, str]") -> bool:
+    counts = [int(text) for text in values.values() if text.isdecimal() and len(text) < 21]
+    return len(counts) > 1 and max(counts) - min(counts) < max(counts) * _ALIKE

@@ -158,13 +158,21 @@ def _counts_by_die(node: "Node") -> bool:
     return facts.x86_identity(node)[0] not in ("AuthenticAMD", "HygonGenuine")
 
 
-def _places(node: "Node", cpus: "list[int]") -> "list[tuple[int, int, str]]":
-    """One of these CPUs for each set of RAPL registers, with its socket and its part."""
+def register_sets(node: "Node", cpus: "list[int]") -> "dict[tuple[int, int], list[int]]":
+    """These CPUs by the RAPL registers that they share, keyed by socket and die."""
     socket_of = {cpu: socket for socket, own in facts.sockets(node).items() for cpu in own}
     by_die = _counts_by_die(node)
-    first: "dict[tuple[int, int], int]" = {}
+    sharing: "dict[tuple[int, int], list[int]]" = {}
     for cpu in cpus:
         die = node.read_int(f"{facts.CPU_FOLDER}/cpu{cpu}/topology/die_id") if by_die else 0
-        first.setdefault((socket_of.get(cpu, 0), die or 0), cpu)
-    has_dies = len(first) > len({socket for socket, _ in first})
-    return [(cpu, socket, f"die-{die}" if has_dies else "") for (socket, die), cpu in first.items()]
+        sharing.setdefault((socket_of.get(cpu, 0), die or 0), []).append(cpu)
+    return sharing
+
+
+def _places(node: "Node", cpus: "list[int]") -> "list[tuple[int, int, str]]":
+    """One of these CPUs for each set of RAPL registers, with its socket and its part."""
+    sharing = register_sets(node, cpus)
+    has_dies = len(sharing) > len({socket for socket, _ in sharing})
+    return [
+        (own[0], socket, f"die-{die}" if has_dies else "") for (socket, die), own in sharing.items()
+    ]

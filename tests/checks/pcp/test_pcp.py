@@ -28,7 +28,7 @@ TWO_SOCKETS = {
 }
 
 
-def check(root, table, instances=None, numa_nodes=2, step=1, dies=False, files=None):
+def check(root, table, instances=None, numa_nodes=2, step=1, dies=False, files=None, apart=7):
     ticks = itertools.count(1, step)
 
     def run(argv, **options):
@@ -44,7 +44,10 @@ def check(root, table, instances=None, numa_nodes=2, step=1, dies=False, files=N
         blocks += ["perfevent.active\n    value 2"]
         blocks += ['pmcd.agent.status\n    inst [127 or "perfevent"] value 0']
         for name, cpus in (instances or {}).items():
-            rows = [f'    inst [{n} or "cpu{cpu}"] value {tick}' for n, cpu in enumerate(cpus)]
+            rows = [
+                f'    inst [{n} or "cpu{cpu}"] value {tick + apart * n}'
+                for n, cpu in enumerate(cpus)
+            ]
             blocks.append("\n".join([name, *rows]))
         return Completed(0, "".join(f"\n{block}\n" for block in blocks))
 
@@ -76,6 +79,27 @@ def test_rapl_needs_one_instance_for_each_socket(tmp_path, host, cpus, table, nu
     found = check(tmp_path, {"metrics": [host + PKG], **table}, {PKG: cpus}, numa_nodes)
     cause = None if status == "pass" else "pcp-rapl-instances"
     assert found[f"pcp.metric {host}{PKG}"] == (status, cause)
+
+
+def test_two_numa_nodes_of_one_socket_give_themselves_away(tmp_path):
+    found = check(tmp_path, {"metrics": [f"n1:{PKG}"]}, {PKG: [0, 2]}, apart=0)
+    assert found[f"pcp.metric n1:{PKG}"] == ("warn", "pcp-rapl-instances")
+
+
+@pytest.mark.parametrize(
+    ("vendor", "cpus", "status"),
+    [
+        ("GenuineIntel", [0, 1, 2, 3], "pass"),
+        ("GenuineIntel", [0, 2], "fail"),
+        ("AuthenticAMD", [0, 1, 2, 3], "fail"),
+        ("AuthenticAMD", [0, 2], "pass"),
+    ],
+)
+def test_only_intels_dies_have_registers_of_their_own(tmp_path, vendor, cpus, status):
+    files = {f"/sys/devices/system/cpu/cpu{n}/topology/die_id": n % 2 for n in range(4)}
+    files["/proc/cpuinfo"] = f"vendor_id: {vendor}\ncpu family: 6\nmodel: 85"
+    found = check(tmp_path, {"metrics": [PKG]}, {PKG: cpus}, files=files)
+    assert found[f"pcp.metric {PKG}"][0] == status
 
 
 @pytest.mark.parametrize("name", [PKG, "perfevent.hwcounters"])
