@@ -57,10 +57,14 @@ def judge_event(perf: "Perf", name: str) -> Outcome:
     fault = _tracepoint_fault(node, name) if is_tracepoint(name) else None
     if fault:
         return fault
-    done = perf.stat(name, node.allowed_cpus()[0])
-    counts = counts_in(done.stderr)
-    if done.status or not counts:
-        return _refusal(node, name, done)
+    # An event that only one kind of core has is not counted on the others.
+    for cpu in one_cpu_of_each(node):
+        done = perf.stat(name, cpu)
+        counts = counts_in(done.stderr)
+        if done.status or not counts:
+            return _refusal(node, name, done)
+        if _largest(counts).value is not None:
+            break
     unsupported = [count.event for count in counts if count.shown == "<not supported>"]
     # When it is denied, perf tries user mode only. There, these fail or count nothing.
     fell_back = counts[0].event in (f"{name}u", f"{name}:u")

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hwcheck.checks.perf import counting
 from hwcheck.checks.perf.tool import Perf, counts_in
 from hwcheck.node.programs import Completed
-from tests.checks.counters.fake_pmu import FakePmu
+from tests.checks.counters.fake_pmu import DEVICES, FakePmu
 from tests.support import FakeNode, captures, findings
 
 RIGHT = "2097157;;instructions:u;400000;100.00;;"
@@ -71,6 +71,16 @@ def test_tracepoints(tmp_path, name, cause, words):
     node = FakeNode(tmp_path, files, run_on_loop=lambda *a, **k: in_user_mode)
     outcome = counting.judge_event(Perf(node, 10), name)
     assert (outcome.cause.id, words in outcome.summary) == (cause, True)
+
+
+def test_an_event_of_the_second_kind_of_core_is_tried_there(tmp_path):
+    def stat(command, turns, cpu, **options):
+        line = "2097157;;{};1;100.00;;" if cpu == 2 else "<not counted>;;{};0;0.00;;"
+        return Completed(0, "", line.format("cpu_atom/instructions/u"))
+
+    files = {f"{DEVICES}/cpu_core/cpus": "0-1", f"{DEVICES}/cpu_atom/cpus": "2-3"}
+    node = FakeNode(tmp_path, files, range(4), run_on_loop=stat)
+    assert counting.judge_event(Perf(node, 10), "cpu_atom/instructions/u").status == "pass"
 
 
 def test_perf_is_not_started_for_a_tracepoint_without_tracefs(tmp_path):
