@@ -7,32 +7,44 @@ import sys
 import zlib
 
 from hwcheck import TYPE_CHECKING, __version__
-from hwcheck.packing import resource
+from hwcheck.packing import notice, resource
 from hwcheck.packing.loader import ROOT, bytecode_version
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
+    from types import CodeType
 
 _LEFT_OUT = ("hwcheck/controller", "hwcheck/pytest_plugin.py", "hwcheck/packing/tomli")
 
 # To the shell this is a script that ends at `exec`; to Python it is a string.
 # -I and -S keep a broken PYTHONHOME, PYTHONPATH or site-packages from stopping the checker.
-# The -c program slices the payload out of the file, which is much quicker than parsing it.
+# The -c program slices the payload out of the file, which is much quicker than parsing it, and
+# under the Python that packed it runs the starter's bytecode, from the comment on the last line.
 _SHELL_HEADER = """\
 #!/bin/sh
 # hwcheck {version} in one file, written by `hwcheck pack`. Run it, or give it to python3.
+#
+{notice}
 ''':'
 for python in python3 /usr/libexec/platform-python /usr/bin/python3; do
     command -v "$python" >/dev/null 2>&1 && exec "$python" -I -S -c '
 import sys
 del sys.argv[0]
 with open(sys.argv[0], "rb") as file:
-    whole = memoryview(file.read())
+    try:
+        import mmap
+        whole = memoryview(mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ))
+    except (ImportError, OSError):
+        whole = memoryview(file.read())
 if whole[-{payload_at} - 2 : -{payload_at}] != b"b\\x27":
     sys.stderr.write("hwcheck: this file is damaged; pack or copy it again\\n")
     sys.exit(3)
 payload = whole[-{payload_at} : -{starter_at} - 2]
-exec(bytes(whole[-{starter_at} :]))' "$0" "$@"
+starter = bytes(whole[-{starter_at} :])
+if list(getattr(sys.modules.get("_frozen_importlib_external"), "MAGIC_NUMBER", "")) == {magic}:
+    import binascii, marshal
+    starter = marshal.loads(binascii.a2b_base64(starter.rpartition(b"#")[2]))
+exec(starter)' "$0" "$@"
 done
 echo "hwcheck: found no python3 here; it needs 3.6 or later" >&2
 exit 3
@@ -45,20 +57,16 @@ import sys
 if sys.version_info < (3, 6):
     sys.stderr.write("hwcheck: needs Python 3.6 or later, not %d.%d\\n" % sys.version_info[:2])
     sys.exit(3)
-exec({loader!a})
-Importer(payload, {index_at}).install()
-{entry}
+exec({start!a})
 """
-# Loading modules makes many objects and no garbage, and at the exit there is no need to look.
+# Loading modules makes many objects and no garbage. Taking them apart at the exit would cost a
+# tenth of a check, and nothing waits for it: all output is written unbuffered.
 _MAIN = """\
 import gc
 gc.set_threshold(50000)
 from hwcheck.cli import main
-status = main()
-if hasattr(gc, "freeze"):
-    gc.freeze()
-sys.exit(status)"""
-_INDEX_FORMAT = 2  # A version of marshal that every Python reads.
+sys.modules["os"]._exit(main())"""
+_PLAIN_MARSHAL = 2  # A version that every Python reads, and that gives the same bytes each time.
 
 
 def is_packed() -> bool:
@@ -75,25 +83,44 @@ def program(
 
     It may leave out the `unused` subpackages.
     """
+    return _text(*_parts(entry, extra or {}, bytecode, unused))
+
+
+def single_file(extra: "dict[str, bytes]") -> bytes:
+    payload, start = _parts(_MAIN, extra, bytecode=True)
+    compiled = marshal.dumps(_compiled(start, "start"), _PLAIN_MARSHAL)
+    text = f"{_text(payload, start)}# {binascii.b2a_base64(compiled).decode()}"
+    # Both places are counted from the end, so that the header's own length does not matter.
+    header = _SHELL_HEADER.format(
+        version=__version__,
+        notice=notice.as_comment(with_tomli=bool(extra) or _carries_tomli()),
+        payload_at=len(text) - text.index("'") - 1,
+        starter_at=len(text) - text.index("\n") - 1,
+        magic=list(bytecode_version()),
+    )
+    return (header + text).encode("ascii")
+
+
+def _carries_tomli() -> bool:
+    files = getattr(sys.modules["hwcheck"].__loader__, "files", ())
+    return any(path.startswith("tomli/") for path in files)
+
+
+def _text(payload: bytes, start: str) -> str:
+    return f"payload = b'{payload.decode()}'\n{_STARTER.format(start=start)}"
+
+
+def _parts(
+    entry: str, extra: "dict[str, bytes]", bytecode: bool, unused: "tuple[str, ...]" = ()
+) -> "tuple[bytes, str]":
+    """The payload, and the Python text that opens it and runs the `entry` lines."""
     if is_packed():
         importer = vars(sys.modules["hwcheck"].__loader__)
         payload, index_at = bytes(importer["payload"]), importer["index_at"]
     else:
-        payload, index_at = _payload(extra or {}, bytecode, unused)
+        payload, index_at = _payload(extra, bytecode, unused)
     loader = resource("packing/loader.py").decode()
-    starter = _STARTER.format(loader=loader, index_at=index_at, entry=entry)
-    return f"payload = b'{payload.decode()}'\n{starter}"
-
-
-def single_file(extra: "dict[str, bytes]") -> bytes:
-    text = program(_MAIN, extra, bytecode=True)
-    # Both places are counted from the end, so that the header's own length does not matter.
-    header = _SHELL_HEADER.format(
-        version=__version__,
-        payload_at=len(text) - text.index("'") - 1,
-        starter_at=len(text) - text.index("\n") - 1,
-    )
-    return (header + text).encode("ascii")
+    return payload, f"{loader}\nImporter(payload, {index_at}).install()\n{entry}"
 
 
 def _payload(
@@ -109,11 +136,14 @@ def _payload(
         middle = len(payload)
         # Only Pythons older than tomllib import the extra files.
         if bytecode and path.endswith(".py") and path not in extra:
-            code = compile(data, ROOT + path, "exec", dont_inherit=True, optimize=2)
-            payload += _packed(marshal.dumps(code))
+            payload += _packed(marshal.dumps(_compiled(data, path)))
         files[path] = (start, middle, len(payload))
-    index = marshal.dumps((bytecode_version(), files), _INDEX_FORMAT)
+    index = marshal.dumps((bytecode_version(), files), _PLAIN_MARSHAL)
     return bytes(payload + _packed(index)), len(payload)
+
+
+def _compiled(source: "bytes | str", path: str) -> "CodeType":
+    return compile(source, ROOT + path, "exec", dont_inherit=True, optimize=2)
 
 
 def _package_files() -> "Iterator[tuple[str, bytes]]":

@@ -52,6 +52,21 @@ def test_a_file_that_was_cut_short_says_so(littered):
     assert (result.returncode, "damaged" in result.stderr) == (3, True)
 
 
+def test_the_file_opens_with_the_licence(packed):
+    head = " ".join(word for word in packed.read_text()[:3000].split() if word != "#")
+    _, copyright, *terms = (CHECKOUT / "LICENSE").read_text().split("\n\n")
+    assert copyright in head
+    assert "Includes tomli" in head
+    assert " ".join(" ".join(terms).split()) in head
+
+
+def test_a_file_that_cannot_be_mapped_is_read(packed):
+    program = packed.read_text().partition(" -c '")[2].partition('\' "$0"')[0]
+    refusal = "import mmap\ndef refuse(*args, **options): raise OSError\nmmap.mmap = refuse"
+    result = hwcheck("--version", command=[sys.executable, "-c", refusal + program, packed])
+    assert (result.returncode, result.stdout[:8]) == (0, "hwcheck ")
+
+
 def test_from_standard_input(interpreter, littered, packed):
     command = [interpreter, "-I", "-"]
     assert counts(checked(littered, SPEC, command=command, cwd=littered, input=packed.read_text()))
