@@ -1,13 +1,13 @@
 """Counts perf events in a command and all its children."""
 
 import os
-import struct
 
 from hwcheck import TYPE_CHECKING
 from hwcheck.node import perf_event
 from hwcheck.node.perf_event import (
     ANY_CPU,
     DISABLED,
+    ENABLE_ON_EXEC,
     EVERY_PROCESS,
     INHERIT,
     SOFTWARE,
@@ -20,8 +20,6 @@ if TYPE_CHECKING:
     from typing import Any
 
     Counts = dict[str, dict[str, Any]]
-
-_ENABLE_ON_EXEC = 1 << 12
 
 
 class Counters:
@@ -67,14 +65,9 @@ class Wanted:
 
     @property
     def modes(self) -> str:
-        flags = self.event.flags
-        return (
-            "u"
-            if flags & perf_event.EXCLUDE_KERNEL
-            else "k"
-            if flags & perf_event.EXCLUDE_USER
-            else ""
-        )
+        if self.event.flags & perf_event.EXCLUDE_KERNEL:
+            return "u"
+        return "k" if self.event.flags & perf_event.EXCLUDE_USER else ""
 
 
 def in_every_allowed_mode(event: Event) -> Event:
@@ -94,7 +87,7 @@ class PerfCounters(Counters):
             for each in (each for each in self._wanted if not each.cpus):
                 # One group for each PMU, so that its events cover the very same stretch of time.
                 leader = -1 if each.event.type == SOFTWARE else leaders.get(each.pmu, -1)
-                flags = INHERIT | (DISABLED | _ENABLE_ON_EXEC if leader < 0 else 0)
+                flags = INHERIT | (DISABLED | ENABLE_ON_EXEC if leader < 0 else 0)
                 descriptor = each.open(flags, pid, ANY_CPU, leader)
                 self._open.append((copy, each, descriptor))
                 leaders.setdefault(each.pmu, descriptor)
@@ -107,10 +100,7 @@ class PerfCounters(Counters):
         readings: "dict[str, list[tuple[Wanted, int, int, int]]]" = {}
         for owner, each, descriptor in self._open:
             if owner == copy:
-                value, enabled, running = struct.unpack(
-                    "=QQQ", os.read(descriptor, 24).ljust(24, b"\0")
-                )
-                readings.setdefault(each.name, []).append((each, value, enabled, running))
+                readings.setdefault(each.name, []).append((each, *perf_event.read(descriptor)))
         return {name: _total(own) for name, own in readings.items()}
 
     def close(self) -> None:

@@ -9,7 +9,7 @@ from hwcheck.node.perf_event import ANY_CPU, EVERY_PROCESS, THIS_PROCESS, Event,
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
-_BASELINE_TURNS = 1000
+BASELINE_TURNS = 1000
 
 
 class Trial:
@@ -107,8 +107,8 @@ def _count(
             for cpu in cpus:
                 if pid == THIS_PROCESS or cpu in process.allowed:
                     process.move_to(cpu)
-                baseline, _, _ = _window(group, workload, _BASELINE_TURNS)
-                totals, enabled, running = _window(group, workload, _BASELINE_TURNS + turns)
+                baseline, _, _ = _window(group, workload, BASELINE_TURNS)
+                totals, enabled, running = _window(group, workload, BASELINE_TURNS + turns)
                 counts = [total - base for total, base in zip(totals, baseline)]
                 trials.append(Trial(cpu, turns, counts, totals, enabled, running))
     except Refused as refusal:

@@ -9,7 +9,7 @@ import os
 
 from hwcheck import TYPE_CHECKING
 from hwcheck.node import workloads
-from hwcheck.node.counting import Pinned
+from hwcheck.node.counting import BASELINE_TURNS, Pinned
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator, Sequence
@@ -28,8 +28,6 @@ _SYMBOL, _TERM_COUNT, _TERM_CODES = 4, 2208, 2536
 _MOST_TERMS = 12
 _EVENT_INFO_SIZE = 256 * 1024
 
-_BASELINE_TURNS = 1000
-
 
 class _Refused(Exception):
     def __init__(self, step: str, error: int, position: int) -> None:
@@ -37,7 +35,7 @@ class _Refused(Exception):
 
 
 class Library:
-    """Every public method takes and gives plain data."""
+    """Its public methods, but for `release`, take and give plain data."""
 
     def __init__(self) -> None:
         self._info = ctypes.create_string_buffer(_EVENT_INFO_SIZE)
@@ -120,17 +118,20 @@ class Library:
                 for position, name in enumerate(names):
                     self._add(sets, name, position)
                 self._window(sets, run, 1)  # Python's first pass through new code is longer.
-                baseline, _ = self._window(sets, run, _BASELINE_TURNS)
-                totals, nanoseconds = self._window(sets, run, _BASELINE_TURNS + turns)
+                baseline, _ = self._window(sets, run, BASELINE_TURNS)
+                totals, nanoseconds = self._window(sets, run, BASELINE_TURNS + turns)
         except _Refused as refusal:
             return {**vars(refusal), "message": self._message(refusal.error)}
         finally:
             for handle, _ in sets.values():
-                self._papi.PAPI_stop(handle, None)
-                self._papi.PAPI_cleanup_eventset(handle)
-                self._papi.PAPI_destroy_eventset(ctypes.byref(handle))
+                self.release(handle)
         counts = [total - base for total, base in zip(totals, baseline)]
         return {"counts": counts, "totals": totals, "nanoseconds": nanoseconds}
+
+    def release(self, handle: ctypes.c_int) -> None:
+        self._papi.PAPI_stop(handle, None)
+        self._papi.PAPI_cleanup_eventset(handle)
+        self._papi.PAPI_destroy_eventset(ctypes.byref(handle))
 
     def _add(
         self, sets: "dict[int, tuple[ctypes.c_int, list[int]]]", name: str, position: int

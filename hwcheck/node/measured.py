@@ -6,7 +6,7 @@ import select
 import time
 
 from hwcheck import TYPE_CHECKING
-from hwcheck.node import native, numastat, process, programs
+from hwcheck.node import numastat, process, programs, reaper
 from hwcheck.node.energy.meter import best_meter
 
 if TYPE_CHECKING:
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 else:
     import _signal as signal  # The public wrapper is slow to import.
 
-_SET_PARENT_DEATH_SIGNAL = 1
 # As long as Slurm waits by default, since a program may save its state when told to end.
 _SECONDS_TO_END = 30
 _PIPE_SIZE = 1024 * 1024
@@ -143,12 +142,8 @@ class _Copies:
 
     def _become_the_command(self, streams: "dict[int, int]", gate: int) -> None:
         signal.set_wakeup_fd(-1)
-        try:
-            # Or a run that outlived a killed hwcheck would disturb the one that takes its place.
-            native.architecture()
-            native.call("prctl", _SET_PARENT_DEATH_SIGNAL, signal.SIGTERM)
-        except (native.UnsupportedArchitecture, native.NoCtypes, OSError):
-            pass
+        # Or a run that outlived a killed hwcheck would disturb the one that takes its place.
+        reaper.end_with_parent()
         for number, stream in streams.items():
             os.dup2(stream, number)
         if self._launch.stdin:
@@ -209,32 +204,10 @@ def _account(status: int, usage: "Any", seconds: float) -> "dict[str, Any]":
 
 
 def _end_with_descendants(children: "list[int]") -> None:
-    _signal_all(_with_descendants(children), signal.SIGTERM)
+    reaper.signal_each([*children, *reaper.descendants(*children)], signal.SIGTERM)
     deadline = time.monotonic() + _SECONDS_TO_END
     while children and time.monotonic() < deadline:
         children = [pid for pid in children if not os.waitpid(pid, os.WNOHANG)[0]]
         time.sleep(0.01)
-    _signal_all(_with_descendants(children), signal.SIGKILL)
-
-
-def _signal_all(pids: "Sequence[int]", number: int) -> None:
-    for pid in pids:
-        try:
-            os.kill(pid, number)
-        except OSError:
-            continue
-
-
-def _with_descendants(pids: "Sequence[int]") -> "list[int]":
-    children: "dict[int, list[int]]" = {}
-    for name in filter(str.isdecimal, os.listdir("/proc") if pids else ()):
-        try:
-            with open(f"/proc/{name}/stat", "rb") as file:
-                parent = int(file.read().rpartition(b")")[2].split()[1])
-        except (OSError, IndexError):
-            continue  # It has just ended.
-        children.setdefault(parent, []).append(int(name))
-    found = list(pids)
-    for pid in found:
-        found += children.pop(pid, [])
-    return found
+    if children:
+        reaper.signal_each([*children, *reaper.descendants(*children)], signal.SIGKILL)

@@ -18,12 +18,3 @@ def read(node: "Node") -> "Counts":
         if rows and all(len(row) == 2 and row[1].isdecimal() for row in rows):
             counts[number] = {name: int(pages) for name, pages in rows}
     return counts
-
-
-def difference(before: "Counts", after: "Counts") -> "Counts":
-    """What was allocated between two readings, for the counters that are in both."""
-    return {
-        number: {name: pages - old[name] for name, pages in after[number].items() if name in old}
-        for number, old in before.items()
-        if number in after
-    }

@@ -39,11 +39,6 @@ class Attaching(Library):
         # PAPI pins its events, and cannot read one that has lost its counter.
         return [None] * size if self._papi.PAPI_stop(handle, values) else list(values)
 
-    def release(self, handle: ctypes.c_int) -> None:
-        self._papi.PAPI_stop(handle, None)
-        self._papi.PAPI_cleanup_eventset(handle)
-        self._papi.PAPI_destroy_eventset(ctypes.byref(handle))
-
     def _insist(self, result: int) -> None:
         if result:
             raise OSError(errno.EINVAL, f"PAPI: {self._message(result)}")

@@ -15,10 +15,10 @@ HARDWARE, SOFTWARE, TRACEPOINT, CACHE, RAW = range(5)
 # The bits of perf_event_attr's flags.
 DISABLED = 1 << 0
 INHERIT = 1 << 1
-PINNED = 1 << 2
 EXCLUDE_USER = 1 << 4
 EXCLUDE_KERNEL = 1 << 5
 EXCLUDE_HYPERVISOR = 1 << 6
+ENABLE_ON_EXEC = 1 << 12
 EXCLUDE_GUEST = 1 << 20
 
 USER_ONLY = EXCLUDE_KERNEL | EXCLUDE_HYPERVISOR
@@ -82,6 +82,12 @@ def open_error(
     return 0
 
 
+def read(descriptor: int) -> "tuple[int, int, int]":
+    """The count so far, and the nanoseconds enabled and really counting."""
+    # A pinned event that lost its counter reads as no bytes at all.
+    return struct.unpack("=QQQ", os.read(descriptor, 24).ljust(24, b"\0"))
+
+
 class Refused(Exception):
     """The kernel would not open the group's event at `position`."""
 
@@ -128,10 +134,9 @@ class Group:
 
     def read(self) -> "tuple[list[int], int, int]":
         """Each event's count so far, and the nanoseconds enabled and really counting."""
-        # A pinned event that lost its counter reads as no bytes at all.
-        readings = [os.read(descriptor, 24).ljust(24, b"\0") for descriptor in self.descriptors]
-        _, enabled, running = struct.unpack("=QQQ", readings[0])
-        return [struct.unpack_from("=Q", reading)[0] for reading in readings], enabled, running
+        readings = list(map(read, self.descriptors))
+        _, enabled, running = readings[0]
+        return [reading[0] for reading in readings], enabled, running
 
     def close(self) -> None:
         while self.descriptors:

@@ -1,11 +1,17 @@
 """Ends whatever a program leaves running, daemons too, as a scheduler does after a job."""
 
 import os
-import signal
 import time
 
+from hwcheck import TYPE_CHECKING
 from hwcheck.node import native
 from hwcheck.node.process import Terminated
+
+if TYPE_CHECKING:
+    import signal
+    from collections.abc import Iterable
+else:
+    import _signal as signal  # The public wrapper is slow to import.
 
 _PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
@@ -19,12 +25,8 @@ def supervise() -> None:
     The one that stays behind exits as the fork did. Without ctypes it adopts no orphans, and
     only those that kept their process group are ended.
     """
-    try:
-        native.architecture()
-        native.call("prctl", _PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-        native.call("prctl", _PR_SET_PDEATHSIG, signal.SIGTERM, 0, 0, 0)
-    except (native.NoCtypes, native.UnsupportedArchitecture, OSError):
-        pass
+    _try_prctl(_PR_SET_CHILD_SUBREAPER, 1)
+    end_with_parent()
     pid = os.fork()
     if pid == 0:
         return
@@ -38,15 +40,27 @@ def supervise() -> None:
             ended, status = os.wait()
     except Terminated:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
-        _signal_descendants(signal.SIGTERM)
+        signal_each(descendants(os.getpid()), signal.SIGTERM)
         time.sleep(_SECONDS_FOR_TRAPS)
     finally:
         _kill_descendants()
         _exit_like(status)
 
 
-def descendants(root: int) -> "dict[int, str]":
-    """The name of each live process below this one, parents first."""
+def end_with_parent() -> None:
+    _try_prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+
+
+def _try_prctl(option: int, value: int) -> None:
+    try:
+        native.architecture()
+        native.call("prctl", option, value, 0, 0, 0)
+    except (native.NoCtypes, native.UnsupportedArchitecture, OSError):
+        pass
+
+
+def descendants(*roots: int) -> "dict[int, str]":
+    """The name of each live process below these, parents first."""
     children: "dict[int, list[tuple[int, str]]]" = {}
     for pid in filter(str.isdecimal, os.listdir("/proc") if os.path.isdir("/proc") else []):
         try:
@@ -58,7 +72,7 @@ def descendants(root: int) -> "dict[int, str]":
         if state != b"Z":
             name = head.partition(b"(")[2].decode("utf-8", "replace")
             children.setdefault(int(parent), []).append((int(pid), name))
-    found = children.pop(root, [])
+    found = [child for root in roots for child in children.pop(root, [])]
     for child, _ in found:
         found += children.pop(child, [])
     return dict(found)
@@ -71,8 +85,8 @@ def _open_descriptors() -> "list[int]":
         return list(range(1024))
 
 
-def _signal_descendants(number: int) -> None:
-    for pid in descendants(os.getpid()):
+def signal_each(pids: "Iterable[int]", number: int) -> None:
+    for pid in pids:
         try:
             os.kill(pid, number)
         except OSError:
@@ -85,7 +99,7 @@ def _kill_descendants() -> None:
     try:
         while time.monotonic() < deadline:
             if os.waitpid(-1, os.WNOHANG)[0] == 0:
-                _signal_descendants(signal.SIGKILL)
+                signal_each(descendants(os.getpid()), signal.SIGKILL)
                 time.sleep(0.002)
     except ChildProcessError:
         pass  # None is left.

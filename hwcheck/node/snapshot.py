@@ -8,7 +8,7 @@ import fnmatch
 import re
 
 from hwcheck import TYPE_CHECKING
-from hwcheck.node import SAVED_INDEX, SAVED_INDEX_HEADING
+from hwcheck.node import SAVED_INDEX, SAVED_INDEX_HEADING, facts, pmus
 from hwcheck.node.energy import routes
 
 if TYPE_CHECKING:
@@ -16,8 +16,7 @@ if TYPE_CHECKING:
 
     from hwcheck.node import Node
 
-_CPUS = "/sys/devices/system/cpu"
-_PMUS = "/sys/bus/event_source/devices"
+_CPUS, _PMUS = facts.CPU_FOLDER, pmus.FOLDER
 _TREE = "/sys/firmware/devicetree/base"
 
 # Each folder's pattern, and the patterns of its files.

@@ -81,7 +81,4 @@ def test_numastat_keeps_sparse_nodes_and_leaves_out_garbled_ones(tmp_path):
     path = "/sys/devices/system/node/node{}/numastat".format
     files = {path(0): "numa_hit 10\nnuma_miss 1", path(33): "numa_hit 5", path(2): "numa_hit ?"}
     node = FakeNode(tmp_path, files)
-    before = numastat.read(node)
-    assert before == {0: {"numa_hit": 10, "numa_miss": 1}, 33: {"numa_hit": 5}}
-    write_tree(tmp_path, {path(0): "numa_hit 17\nnuma_miss 1", path(33): ""})
-    assert numastat.difference(before, numastat.read(node)) == {0: {"numa_hit": 7, "numa_miss": 0}}
+    assert numastat.read(node) == {0: {"numa_hit": 10, "numa_miss": 1}, 33: {"numa_hit": 5}}

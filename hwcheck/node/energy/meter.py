@@ -77,7 +77,7 @@ class Tally:
                 raise OSError(errno.ENODATA, "it holds no number")
             return int(words[0])
         if self.counter.route == PERF:
-            return int.from_bytes(os.read(self._descriptor, 24)[:8], "little")
+            return perf_event.read(self._descriptor)[0]
         return _low_word(self._descriptor, self._register)
 
     def _fail(self, error: OSError) -> None:
