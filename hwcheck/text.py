@@ -32,6 +32,12 @@ def listed(words: "Sequence[str]", limit: int = 6) -> str:
     return shown if len(words) <= limit else f"{shown} and {len(words) - limit} more"
 
 
+def set_name(number: int) -> str:
+    """A to Z, then AA."""
+    before, letter = divmod(number, 26)
+    return (set_name(before - 1) if before else "") + chr(ord("A") + letter)
+
+
 def nearest(word: str, choices: "Iterable[str]") -> "str | None":
     import difflib
 
@@ -40,10 +46,13 @@ def nearest(word: str, choices: "Iterable[str]") -> "str | None":
     return by_lower_case[matches[0]] if matches else None
 
 
+def did_you_mean(word: str, choices: "Iterable[str]") -> str:
+    """The end of a message, or nothing if no choice is near."""
+    match = nearest(word, choices)
+    return f"; did you mean '{match}'?" if match else ""
+
+
 def suggestion(word: str, choices: "Iterable[str]") -> str:
     """The end of an error message: the nearest right spelling, or else what there is."""
     known = list(choices)
-    match = nearest(word, known)
-    if match:
-        return f"; did you mean '{match}'?"
-    return f"; choose from {listed(known, 20)}" if known else ""
+    return did_you_mean(word, known) or (f"; choose from {listed(known, 20)}" if known else "")

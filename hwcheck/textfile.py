@@ -2,6 +2,14 @@
 
 from hwcheck.errors import InputError
 
+# What word processors put in place of plain characters.
+LOOKALIKES = {
+    "\u00a0": "a no-break space",
+    "\u200b": "a zero-width space",
+    **dict.fromkeys("\u201c\u201d\u2018\u2019", "curly quotes"),
+    **dict.fromkeys("\u2013\u2014\u2212", "a long dash"),
+}
+
 
 def decode(data: bytes) -> str:
     if data.startswith((b"\xff\xfe", b"\xfe\xff")):

@@ -1,10 +1,10 @@
 """Decides which sets a run has, from its options and the spec."""
 
 from hwcheck import TYPE_CHECKING
-from hwcheck.campaign import plan, plan_here
+from hwcheck.campaign import plan_here
 from hwcheck.campaign.merge import BASELINE
 from hwcheck.errors import InputError
-from hwcheck.text import shorten, suggestion
+from hwcheck.text import set_name, shorten, suggestion
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -35,9 +35,7 @@ class Choice:
             self.sets = {only: self.events}
         elif self.source == "craypat" and not self.sets:
             lists = options["events"] or [",".join(self.events)]
-            self.sets = {
-                plan.set_name(n): plan_here.split_names([own]) for n, own in enumerate(lists)
-            }
+            self.sets = {set_name(n): plan_here.split_names([own]) for n, own in enumerate(lists)}
         if BASELINE in self.sets:
             raise InputError(f"no set may be named {BASELINE}, which stands for a plain run")
         self.sets = {

@@ -4,7 +4,7 @@ from hwcheck import TYPE_CHECKING
 from hwcheck.campaign import planner
 from hwcheck.checks.counters.causes import SET_TOO_LARGE
 from hwcheck.checks.outcome import Fix, failed
-from hwcheck.text import counted, listed
+from hwcheck.text import counted, listed, set_name
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
@@ -43,12 +43,6 @@ class Source:
 
     def details(self, sets: "dict[str, list[str]]") -> "dict[str, Any]":
         return {}
-
-
-def set_name(number: int) -> str:
-    """A to Z, then AA."""
-    before, letter = divmod(number, 26)
-    return (set_name(before - 1) if before else "") + chr(ord("A") + letter)
 
 
 def make(

@@ -48,7 +48,7 @@ NEVER_ZERO |= {"loads", "l1d-loads", "l1d-accesses"}
 _SELECTORS = {0xC0: "instructions", 0x76: "cycles", 0x79: "cycles", 0x3C: "cycles"}
 # Patterns are compiled only for names that may match: that would slow down each start of `run`.
 _SELECTOR = r"0x00(4[123])([0-9a-f]{4})(?:@\w+)?"
-_CORE_KIND = r"((?:cpu|armv\d|apple)_\w+)/(.+)/(\w*)"
+_CORE_KIND = r"(?:cpu|armv\d|apple)_\w+/(.+)/(\w*)"
 _PMU_EVENT = r"(?:cpu|software)/(.+)/:?(\w*)"
 _MODIFIERS = r"(.+):([ukhGHpPDIeSW]+)"
 _PERFCTR_PREFIX = r"^k[78]c?_|^p[56m]_|^ppc\d*e?_"
@@ -67,11 +67,11 @@ class Name:
 
     def __init__(self, text: str) -> None:
         word = re.sub(r"#\d+$", "", text) if "#" in text else text
-        self.modifiers, self.core_kind = "", ""
+        self.modifiers = ""
         hybrid = re.fullmatch(_CORE_KIND, word) if "/" in word else None
         plain = re.fullmatch(_PMU_EVENT, word) if "/" in word else None
         if hybrid:
-            self.core_kind, word, self.modifiers = hybrid.groups()
+            word, self.modifiers = hybrid.groups()
         elif plain:
             word, self.modifiers = plain.groups()
         modified = re.fullmatch(_MODIFIERS, word) if ":" in word else None

@@ -6,7 +6,7 @@ from hwcheck import TYPE_CHECKING
 from hwcheck.checks.causes import TIMEOUT
 from hwcheck.checks.context import Area, Check
 from hwcheck.checks.outcome import Cause, Fix, Outcome, absent, failed, passed, unknown, warned
-from hwcheck.node import NotLive, processes
+from hwcheck.node import processes
 from hwcheck.spec.fields import Integer, Table
 from hwcheck.text import counted, last_line
 
@@ -75,8 +75,6 @@ def check(context: "Context") -> "Iterator[Finding]":
 
 
 def _judge_tool(node: "Node") -> Outcome:
-    if not node.live:
-        raise NotLive
     sar = node.which("sar")
     if not sar:
         return absent(SYSSTAT_MISSING, "found no sar on PATH")

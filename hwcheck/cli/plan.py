@@ -11,7 +11,7 @@ from hwcheck.cli.options import Command, Option, one_of, seconds
 from hwcheck.errors import InputError
 from hwcheck.formats.page import Page
 from hwcheck.model import UNKNOWN
-from hwcheck.text import listed
+from hwcheck.text import listed, set_name
 
 if TYPE_CHECKING:
     from typing import Any
@@ -157,7 +157,7 @@ def _answers(made: "Any", request: "dict[str, Any]") -> bool:
         named = {event for events in sets.values() for event in events} | set(made["unavailable"])
         numbers = [each for own in made.get("specifiers", {}).values() for each in own]
         return (
-            list(sets) == [plan.set_name(number) for number in range(len(sets))]
+            list(sets) == [set_name(number) for number in range(len(sets))]
             and named == {*request["events"], *request["anchors"]}
             and made["source"] == request["source"]
             and all(re.fullmatch(r"[0-9A-Fa-fxX/@]+", each) for each in numbers)

@@ -136,3 +136,10 @@ def raw_code(word: str) -> "int | None":
 def listed(node: "Node") -> "list[Pmu]":
     """Every PMU. A kernel with perf events has `software` at least, so none means no listing."""
     return [Pmu(node, name) for name in node.names_in(FOLDER)]
+
+
+def one_cpu_of_each_kind(node: "Node") -> "list[int]":
+    """Where to try a tool: the area `counters` has tried every CPU."""
+    allowed = set(node.allowed_cpus())
+    kinds = [allowed.intersection(pmu.cpus or ()) for pmu in listed(node)]
+    return sorted({min(cpus) for cpus in kinds if cpus}) or [min(allowed)]

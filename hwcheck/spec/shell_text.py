@@ -13,6 +13,7 @@ _VARIABLE = re.compile(r"\$(?:([A-Za-z_]\w*)|\{([A-Za-z_]\w*)(?::?[-=]([^{}]*))?
 _OPENERS = ("if", "for", "while", "until", "case", "select", "{", "foreach", "switch")
 _CLOSERS = ("fi", "done", "esac", "}", "endif", "end", "endsw")
 _LEADERS = ("if", "while", "until", "{", "then", "do", "else", "elif", "!", "time")
+_TESTS = ("[", "[[", "test", "grep", "type", "which", "hash", "tty", "let")
 _JOINERS = ("&&", "||", "|", "|&")
 _DEPTH = {"(": 1, ")": -1}
 _CLOSING = {"(": ")", "{": "}", '"': '"', "'": "'", "`": "`"}
@@ -24,11 +25,16 @@ class Command:
     def __init__(self) -> None:
         self.assignments: "list[tuple[str, str]]" = []
         self.words: "list[str]" = []
-        self.redirected = False
 
     @property
     def name(self) -> str:
         return unquoted(self.words[0]).rpartition("/")[2] if self.words else ""
+
+    @property
+    def is_test(self) -> bool:
+        """Whether its status is an answer, which may be no, and not a failure."""
+        asks = {"command": ("-v", "-V"), "module": ("is-loaded", "is-avail")}.get(self.name, ())
+        return self.name in _TESTS or any(word in asks for word in self.words[1:2])
 
 
 class Statement:
@@ -51,6 +57,17 @@ class Statement:
     @property
     def is_conditional(self) -> bool:
         return self.is_block or self.has_fallback
+
+    def assignments(self) -> "dict[str, str]":
+        """The variables that it sets, with their values as written."""
+        found: "dict[str, str]" = {}
+        for command in self.commands:
+            found.update(command.assignments)
+            if command.name in ("export", "declare", "typeset", "readonly", "local"):
+                found.update(filter(None, map(_assignment, command.words[1:])))
+            elif command.name == "setenv" and len(command.words) > 2:
+                found[command.words[1]] = command.words[2]
+        return found
 
 
 def statements(text: str, csh: bool = False) -> "list[Statement]":
@@ -85,7 +102,7 @@ def substitutions(text: str) -> "Iterator[str]":
         match = opening.search(text, end)
 
 
-def assignment(word: str) -> "tuple[str, str] | None":
+def _assignment(word: str) -> "tuple[str, str] | None":
     match = _ASSIGNMENT.fullmatch(word)
     return (match.group(1), match.group(2)) if match else None
 
@@ -117,9 +134,7 @@ class _Parser:
         for token, is_operator in self._tokens():
             if not is_operator:
                 self._word(token, previous, command, statement)
-            elif token[-1] in "<>" or token.lstrip("0123456789&")[:1] in ("<", ">"):
-                command.redirected = True
-            else:
+            elif not _is_redirection(token):
                 self._operator(token, previous, command, statement)
                 statement.commands += [command] if command.words or command.assignments else []
                 command = Command()
@@ -133,14 +148,14 @@ class _Parser:
         return statement
 
     def _word(self, word: str, previous: str, command: Command, statement: Statement) -> None:
-        if "<" in previous or ">" in previous:
+        if _is_redirection(previous):
             if previous.lstrip("0123456789") in ("<<", "<<-"):
                 self._here_documents.append(unquoted(word))
             return
         if command.words and not (word == "{" and command.words[0] == "function"):
             command.words.append(word)
             return
-        pair = assignment(word)
+        pair = _assignment(word)
         if pair:
             command.assignments.append(pair)
         elif word.startswith("(") and self._after_keyword:  # A condition of csh.
@@ -236,6 +251,10 @@ class _Parser:
                 break
             at += 1
         return min(at, len(text))
+
+
+def _is_redirection(operator: str) -> bool:
+    return "<" in operator or ">" in operator
 
 
 def _end_of_parentheses(line: str) -> int:

@@ -4,6 +4,7 @@ import sys
 
 from hwcheck import TYPE_CHECKING
 from hwcheck.errors import InputError
+from hwcheck.textfile import LOOKALIKES
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -11,14 +12,6 @@ if TYPE_CHECKING:
 
 # The parsers need time and memory in the square of a dotted key's depth.
 _MOST_DOTS_IN_A_KEY = 32
-_LOOKALIKES = {
-    "\u201c": "curly quotes",
-    "\u201d": "curly quotes",
-    "\u2018": "curly quotes",
-    "\u2019": "curly quotes",
-    "\u00a0": "a no-break space",
-    "\u200b": "a zero-width space",
-}
 
 
 def parse(text: str) -> "dict[str, Any]":
@@ -35,7 +28,7 @@ def parse(text: str) -> "dict[str, Any]":
     except ValueError as error:
         place = re.search(r"at line (\d+)", str(error))
         line = text.split("\n")[int(place.group(1)) - 1] if place else ""
-        culprits = sorted({name for char, name in _LOOKALIKES.items() if char in line})
+        culprits = sorted({name for char, name in LOOKALIKES.items() if char in line})
         hint = f"; that line holds {' and '.join(culprits)}" if culprits else ""
         raise InputError(f"not valid TOML: {error}{hint}") from None
 

@@ -9,6 +9,7 @@ from hwcheck.campaign import exports, plan, plan_here, planner
 from hwcheck.campaign.sources import PapiSource, PerfSource
 from hwcheck.checks import areas
 from hwcheck.spec import toml, validate
+from hwcheck.text import set_name
 from tests.campaign.stand_ins import Restricted, perfctr_output
 from tests.support import hwcheck, write_tree
 
@@ -179,4 +180,4 @@ def test_names():
     ]
     spelt = (["L1-dcache-loads"], ["cycles", "PAPI_L1_DCM"], ["INST_RETIRED:ANY_P"], ["K8_X"])
     assert list(map(plan_here.source_for, spelt)) == ["perf", "papi", "papi", "perfctr"]
-    assert len(set(itertools.islice(map(plan.set_name, itertools.count()), 800))) == 800
+    assert len(set(itertools.islice(map(set_name, itertools.count()), 800))) == 800

@@ -5,11 +5,11 @@ from functools import partial
 from hwcheck import TYPE_CHECKING
 from hwcheck.checks import craypat
 from hwcheck.checks.counters import checks as counters
-from hwcheck.checks.counters.causes import COUNTS_NOTHING, COUNTS_WRONG, HYBRID_CPUS, SET_TOO_LARGE
+from hwcheck.checks.counters.causes import SET_TOO_LARGE
 from hwcheck.checks.craypat import causes, groups
 from hwcheck.checks.outcome import Concluded, Fix, passed, unknown
 from hwcheck.checks.papi.causes import PAPI_MISSING
-from hwcheck.checks.papi.events import why_not_together
+from hwcheck.checks.papi.events import MISCOUNTS, why_not_together
 from hwcheck.checks.papi.library import CPU_COMPONENT, Papi
 from hwcheck.checks.papi.presets import judge_event
 from hwcheck.model import PASS
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 
 # CrayPat's own choices for the CPU, which it makes whenever the job makes none.
 _DEFAULT_GROUPS = ("default", "default_samp")
-_MISCOUNTS = (COUNTS_NOTHING.id, COUNTS_WRONG.id, HYBRID_CPUS.id)
 
 
 def findings(context: "Context", after: "list[Finding]") -> "Iterator[Finding]":
@@ -40,8 +39,7 @@ def findings(context: "Context", after: "list[Finding]") -> "Iterator[Finding]":
             alone.append(context.attempt(craypat.EVENT, judge, name, [kernel] if kernel else []))
             yield alone[-1]
         if len(alone) > 1:
-            # An event that miscounts still takes its counters.
-            starting = [event for event in alone if event.cause not in _MISCOUNTS]
+            starting = [event for event in alone if event.cause not in MISCOUNTS]
             yield context.attempt(craypat.SET, chosen.judge_fit, after=starting)
 
 

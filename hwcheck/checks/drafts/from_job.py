@@ -13,6 +13,7 @@ from hwcheck.errors import InputError
 from hwcheck.node.job_script import is_csh
 from hwcheck.spec import shell_text
 from hwcheck.text import printable, shorten
+from hwcheck.textfile import LOOKALIKES
 
 if TYPE_CHECKING:
     from typing import Any
@@ -20,13 +21,6 @@ if TYPE_CHECKING:
     from hwcheck.spec.shell_text import Statement
 
 LARGEST_SCRIPT = 256 * 1024
-
-_LOOKALIKES = {
-    "\u00a0": "a no-break space",
-    "\u200b": "a zero-width space",
-    **dict.fromkeys("\u201c\u201d\u2018\u2019", "curly quotes"),
-    **dict.fromkeys("\u2013\u2014\u2212", "a long dash"),
-}
 
 
 def draft(text: str, name: str) -> Draft:
@@ -58,7 +52,6 @@ def draft(text: str, name: str) -> Draft:
         result.note("job", f"The scheduler ignores line {line}: it follows the first command.")
     for area, note in uses.notes:
         result.note(area, note)
-    result.tables = {area: table for area, table in result.tables.items() if area in areas.NAMES}
     spec.validate(result.tables, areas)
     return result
 
@@ -91,7 +84,7 @@ def _refuse_lookalikes(text: str, statements: "list[Statement]") -> None:
             if command.name not in ("echo", "printf"):
                 suspects += [(statement.line, re.sub(r"\".*\"|'.*'", "", word)) for word in words]
     for number, suspect in suspects:
-        for char, title in _LOOKALIKES.items():
+        for char, title in LOOKALIKES.items():
             if char in suspect:
                 raise InputError(f"line {number} holds {title}; type it again in plain characters")
 

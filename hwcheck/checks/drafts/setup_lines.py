@@ -3,7 +3,6 @@
 import re
 
 from hwcheck import TYPE_CHECKING
-from hwcheck.checks.modules.requests import is_test
 from hwcheck.checks.secrets import Secrets
 from hwcheck.spec import shell_text
 
@@ -118,7 +117,7 @@ def _only_prints(command: "Command") -> bool:
 
 
 def _is_harmless(command: "Command") -> bool:
-    return command.name in _HARMLESS or is_test(command) or _only_prints(command)
+    return command.name in _HARMLESS or command.is_test or _only_prints(command)
 
 
 def _is_work(command: "Command") -> bool:

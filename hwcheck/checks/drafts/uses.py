@@ -6,9 +6,9 @@ from hwcheck import TYPE_CHECKING
 from hwcheck.checks import areas
 from hwcheck.checks.drafts import directives
 from hwcheck.checks.drafts.setup_lines import LAUNCHERS
-from hwcheck.checks.modules.requests import assignments
 from hwcheck.errors import InputError
 from hwcheck.spec import shell_text
+from hwcheck.text import set_name
 
 if TYPE_CHECKING:
     from typing import Any
@@ -47,11 +47,11 @@ class Uses:
         tables = dict(self._tables)
         for area, sets in self._sets.items():
             if sets:
-                tables[area] = {"sets": {_label(n): events for n, events in enumerate(sets)}}
+                tables[area] = {"sets": {set_name(n): events for n, events in enumerate(sets)}}
         return tables
 
     def _assign(self, statement: "Statement") -> None:
-        for name, word in assignments(statement).items():
+        for name, word in statement.assignments().items():
             value = shell_text.expanded(word, self._values)
             self._values.pop(name, None)
             self.constants.pop(name, None)
@@ -109,7 +109,7 @@ class Uses:
 
     def _add_set(self, area: str, names: "list[str]") -> None:
         events = list(dict.fromkeys(filter(None, map(str.strip, names))))
-        if not events or events in self._sets[area] or area not in areas.NAMES:
+        if not events or events in self._sets[area]:
             return
         try:
             areas.table(area).validate({"sets": {"A": events}}, area)
@@ -152,7 +152,3 @@ def _launched(launcher: str, words: "list[str]") -> "int | None":
         return directives.number(options.get("ntasks")) or whole
     counts = (count for flag, count in zip(own, own[1:]) if flag in ("-n", "-np", "--np"))
     return directives.number(next(counts, None))
-
-
-def _label(number: int) -> str:
-    return chr(ord("A") + number) if number < 26 else f"set{number + 1}"

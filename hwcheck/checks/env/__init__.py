@@ -1,10 +1,9 @@
 """The area `env`: the job's variables, folders and programs."""
 
 from hwcheck import TYPE_CHECKING
-from hwcheck.checks import causes as general
 from hwcheck.checks.context import Area, Check
 from hwcheck.checks.env import hazards
-from hwcheck.checks.outcome import passed, unknown
+from hwcheck.checks.outcome import passed
 from hwcheck.errors import InputError
 from hwcheck.spec.fields import ListOf, MapOf, Table, Text
 
@@ -26,11 +25,6 @@ PROGRAM = Check("env.program", "A program is on PATH")
 
 
 def check(context: "Context") -> "Iterator[Finding]":
-    if not context.node.live:
-        if context.required:
-            outcome = unknown(general.SAVED_TREE, "a saved tree has no environment")
-            yield context.attempt(HAZARD, lambda: outcome)
-        return
     if context.table:
         yield from _wanted(context)
     yield from _hazards(context)

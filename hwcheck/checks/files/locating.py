@@ -8,7 +8,7 @@ from hwcheck import TYPE_CHECKING
 from hwcheck.checks.files import causes
 from hwcheck.checks.outcome import Concluded, Fix, failed
 from hwcheck.checks.shell_words import quoted
-from hwcheck.text import counted, listed, nearest
+from hwcheck.text import counted, did_you_mean, listed
 
 if TYPE_CHECKING:
     from hwcheck.checks.outcome import Outcome
@@ -85,8 +85,7 @@ def _unreadable(node: "Node", path: str, error: OSError) -> "Outcome":
         fix = Fix(user=f"Restore {target}, or point the link at its new place: `{relink}`.")
         return failed(causes.LINK_DANGLING, f"{first} links to {target}, which is not there", fix)
     folder, name = os.path.split(first)
-    near = nearest(name, node.names_in(folder or ".")[:_MOST_NAMES_TO_COMPARE])
-    hint = f"; did you mean '{near}'?" if near else ""
+    hint = did_you_mean(name, node.names_in(folder or ".")[:_MOST_NAMES_TO_COMPARE])
     return failed(causes.FILE_MISSING, f"{first} does not exist{hint}")
 
 

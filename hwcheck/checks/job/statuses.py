@@ -4,7 +4,6 @@ import os
 
 from hwcheck import TYPE_CHECKING, textfile
 from hwcheck.checks import job
-from hwcheck.checks.modules.requests import is_test
 from hwcheck.checks.outcome import Outcome, passed, warned
 from hwcheck.spec import shell_text
 
@@ -26,7 +25,7 @@ def excuse(
     """For a line that returned 1 or 2 with no error from the shell. None if it really failed."""
     last = commands[-1]
     changed = _variables(before) != _variables(step)
-    if undoes(last) or (any(map(is_test, commands[:-1])) and not (said or changed)):
+    if undoes(last) or (any(each.is_test for each in commands[:-1]) and not (said or changed)):
         return passed(f"runs; its status {step.status} only says that there was nothing to do")
     if last.name not in ("source", ".") or len(last.words) < 2:
         return None
@@ -34,7 +33,7 @@ def excuse(
     script = _script(node, last.words[1], before.env or {})
     ending = script[-1].commands if script else []
     may_give_up = any(_gives_up(command) for each in script for command in each.commands)
-    if any(is_test(each) or undoes(each) for each in ending) and not may_give_up:
+    if any(each.is_test or undoes(each) for each in ending) and not may_give_up:
         return passed(f"runs; its status {step.status} is that of a test at the script's end")
     if changed and not any(map(_gives_up, ending)):
         return warned(job.SETUP_COMPLAINS, f"{failure.summary}, though it set variables")

@@ -26,10 +26,6 @@ AVAILABLE = Check("modules.available", "A module of the spec is on offer")
 def check(context: "Context") -> "Iterator[Finding]":
     if not context.required:
         return
-    if not context.node.live:
-        outcome = unknown(general.SAVED_TREE, "a saved tree has no environment")
-        yield context.attempt(SYSTEM, lambda: outcome)
-        return
     from functools import partial
 
     from hwcheck.checks.modules.catalogue import Catalogue

@@ -33,11 +33,13 @@ class Requests:
             calls = [command for command in statement.commands if command.name in ("module", "ml")]
             if not calls or statement.is_function:
                 continue
-            guarded = "&&" in statement.operators and any(map(is_test, statement.commands))
+            guarded = "&&" in statement.operators and any(
+                each.is_test for each in statement.commands
+            )
             self.is_certain &= not (statement.is_conditional or guarded)
             self.in_subshell |= bool(statement.operators & {"|", "|&", "&"})
             # A variable that this very line sets has no known value.
-            assigned = set(assignments(statement))
+            assigned = set(statement.assignments())
             known = {name: value for name, value in env.items() if name not in assigned}
             for call in calls:
                 self.add(call, known)
@@ -66,25 +68,6 @@ class Requests:
         self.unloads += modules
         for module in modules:
             self.loads = [name for name in self.loads if not names.answers_to(name, module)]
-
-
-def is_test(command: shell_text.Command) -> bool:
-    """Whether its status is an answer, which may be no, and not a failure."""
-    asks = {"command": ("-v", "-V"), "module": ("is-loaded", "is-avail")}.get(command.name, ())
-    tests = ("[", "[[", "test", "grep", "type", "which", "hash", "tty", "let")
-    return command.name in tests or any(word in asks for word in command.words[1:2])
-
-
-def assignments(statement: shell_text.Statement) -> "dict[str, str]":
-    """The variables that it sets, with their values as written."""
-    found: "dict[str, str]" = {}
-    for command in statement.commands:
-        found.update(command.assignments)
-        if command.name in ("export", "declare", "typeset", "readonly", "local"):
-            found.update(filter(None, map(shell_text.assignment, command.words[1:])))
-        elif command.name == "setenv" and len(command.words) > 2:
-            found[command.words[1]] = command.words[2]
-    return found
 
 
 def _is_name(word: str) -> bool:

@@ -5,10 +5,9 @@ import os
 from hwcheck import TYPE_CHECKING
 from hwcheck.checks.context import Area, Check
 from hwcheck.checks.counters import checks as counters
-from hwcheck.checks.counters.causes import COUNTS_NOTHING, COUNTS_WRONG, HYBRID_CPUS
 from hwcheck.checks.outcome import Concluded
 from hwcheck.checks.papi import components, presets
-from hwcheck.checks.papi.events import judge_events
+from hwcheck.checks.papi.events import MISCOUNTS, judge_events
 from hwcheck.checks.papi.library import CPU_COMPONENT, Papi, judge_library
 from hwcheck.checks.papi.refusals import UNCORE_COMPONENT
 from hwcheck.spec.fields import ListOf, MapOf, Table, Text
@@ -22,7 +21,6 @@ if TYPE_CHECKING:
 
 DEFAULT_EVENTS = ["PAPI_TOT_INS", "PAPI_TOT_CYC"]
 _LONGEST_NAME = 1000
-_MISCOUNTS = (COUNTS_NOTHING.id, COUNTS_WRONG.id, HYBRID_CPUS.id)
 _SOFTWARE_EVENTS = ("_SW_", "-CLOCK", "FAULTS", "CONTEXT-SWITCHES", "MIGRATIONS")
 
 LIBRARY = Check("papi.library", "The job's libpapi loads and starts")
@@ -118,9 +116,9 @@ class _Run:
             return self.context.attempt(SET, lambda: judge_events(self.papi, names), label, needs)
 
         # An event that miscounts still takes its counters, so not fitting is a fault of its own.
-        starting = [member for member in members if member.cause not in _MISCOUNTS]
+        starting = [member for member in members if member.cause not in MISCOUNTS]
         finding = attempt(starting)
-        return attempt(members) if starting != members and finding.cause in _MISCOUNTS else finding
+        return attempt(members) if starting != members and finding.cause in MISCOUNTS else finding
 
     def _component_of(self, event: str) -> str:
         if ":::" in event:

@@ -5,7 +5,7 @@ from hwcheck.checks.counters import causes as counters
 from hwcheck.checks.outcome import Outcome, failed, passed
 from hwcheck.checks.papi import refusals
 from hwcheck.checks.papi.answers import answer_for
-from hwcheck.node.core_kinds import one_cpu_of_each
+from hwcheck.node.pmus import one_cpu_of_each_kind
 from hwcheck.node.workloads import MIXED, SPIN, WALK
 
 if TYPE_CHECKING:
@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from hwcheck.checks.papi.answers import Answer
     from hwcheck.checks.papi.library import Papi
 
+# An event with one of these causes starts, and so takes its counters.
+MISCOUNTS = (counters.COUNTS_NOTHING.id, counters.COUNTS_WRONG.id, counters.HYBRID_CPUS.id)
 # The spin outlasts two updates of Cray's energy counters, which come ten times a second.
 _TURNS = {MIXED: 200_000, WALK: 50_000, SPIN: 220_000}
 # Interrupts add to a count. Trying again escapes a burst, and a longer run drowns a steady few.
@@ -40,7 +42,7 @@ def judge_events(papi: "Papi", names: "Sequence[str]") -> Outcome:
     if unlisted:
         return unlisted
     answers = [answer_for(name, papi.natives(name)) for name in names]
-    outcomes = [_judge_on(papi, names, answers, cpu) for cpu in one_cpu_of_each(papi.node)]
+    outcomes = [_judge_on(papi, names, answers, cpu) for cpu in one_cpu_of_each_kind(papi.node)]
     faulty = [outcome for outcome in outcomes if outcome.cause]
     if faulty and len(faulty) < len(outcomes) and faulty[0].cause is counters.COUNTS_NOTHING:
         summary = f"{faulty[0].summary}, though it counts on the other kind of core"

@@ -11,7 +11,6 @@ from hwcheck import TYPE_CHECKING
 from hwcheck.checks.causes import INTERNAL_ERROR, TIMEOUT
 from hwcheck.checks.outcome import Concluded, Outcome, absent, failed, passed, unknown, warned
 from hwcheck.checks.papi import causes, copies
-from hwcheck.node import NotLive
 from hwcheck.node.papi_session import Lost, Session, ask_papi
 from hwcheck.text import listed, shorten
 
@@ -101,8 +100,6 @@ class Papi:
         return None
 
     def _find(self) -> "list[copies.Copy]":
-        if not self.node.live:
-            raise NotLive
         if self.path and not self.node.exists(self.path):
             raise Concluded(absent(causes.PAPI_MISSING, f"{self.path} does not exist"))
         found = [copies.Copy(self.path, "the spec")] if self.path else copies.find(self.node)

@@ -7,7 +7,7 @@ from hwcheck.checks.outcome import Fix, Outcome, absent, failed
 from hwcheck.checks.papi import causes
 from hwcheck.checks.papi.library import CPU_COMPONENT
 from hwcheck.node.workloads import MIXED
-from hwcheck.text import counted, listed, nearest
+from hwcheck.text import counted, did_you_mean, listed
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -33,8 +33,7 @@ def unlisted(papi: "Papi", name: str) -> Outcome:
     if setting:
         return setting
     if name.upper() not in papi.presets():
-        close = nearest(name, papi.presets()) if name.upper().startswith("PAPI") else None
-        hint = f"; did you mean '{close}'?" if close else ""
+        hint = did_you_mean(name, papi.presets()) if name.upper().startswith("PAPI") else ""
         return absent(
             counters.EVENT_UNKNOWN, f"PAPI knows no event named {name}{hint}", _LOOK_IT_UP
         )

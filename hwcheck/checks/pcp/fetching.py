@@ -4,7 +4,6 @@ from hwcheck import TYPE_CHECKING
 from hwcheck.checks.causes import TIMEOUT
 from hwcheck.checks.outcome import Concluded, Fix, Outcome, absent, failed, passed, unknown
 from hwcheck.checks.pcp import causes
-from hwcheck.node import NotLive
 from hwcheck.text import last_line, shorten
 
 if TYPE_CHECKING:
@@ -47,8 +46,6 @@ def metrics_in(output: str) -> "dict[str, Metric]":
 
 
 def judge_program(node: "Node", name: str) -> Outcome:
-    if not node.live:
-        raise NotLive
     path = node.which(name)
     if not path:
         return absent(causes.PCP_MISSING, f"found no {name} on PATH")

@@ -7,7 +7,7 @@ from hwcheck.checks.counters.causes import COUNTS_NOTHING
 from hwcheck.checks.outcome import Fix, Outcome, absent, failed, passed, warned
 from hwcheck.checks.pcp import causes, fetching, rapl
 from hwcheck.checks.pcp.config import Wanted
-from hwcheck.text import counted, listed, nearest
+from hwcheck.text import counted, did_you_mean, listed
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
@@ -135,8 +135,7 @@ class Host:
         branch = name.partition(".")[0]
         if not siblings and self.node.is_dir(f"/var/lib/pcp/pmdas/{branch}"):
             return absent(causes.PCP_AGENT_MISSING, f"pmcd has no agent {branch}")
-        close = nearest(name, siblings)
-        hint = f"; did you mean '{close}'?" if close else ""
+        hint = did_you_mean(name, siblings)
         return absent(causes.PCP_METRIC_UNKNOWN, f"pmcd has no such metric{hint}")
 
 

@@ -8,7 +8,7 @@ from hwcheck.checks.outcome import Fix, Outcome, absent, failed, passed, warned
 from hwcheck.checks.perf import causes
 from hwcheck.checks.perf.tool import TURNS, complaint, counts_in
 from hwcheck.node.architectures import INSTRUCTIONS_PER_TURN
-from hwcheck.node.core_kinds import one_cpu_of_each
+from hwcheck.node.pmus import one_cpu_of_each_kind
 from hwcheck.text import nearest
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ def judge_software(perf: "Perf") -> Outcome:
 
 
 def judge_instructions(perf: "Perf") -> Outcome:
-    outcomes = [_instructions_on(perf, cpu) for cpu in one_cpu_of_each(perf.node)]
+    outcomes = [_instructions_on(perf, cpu) for cpu in one_cpu_of_each_kind(perf.node)]
     return next((outcome for outcome in outcomes if outcome.cause), outcomes[0])
 
 
@@ -58,7 +58,7 @@ def judge_event(perf: "Perf", name: str) -> Outcome:
     if fault:
         return fault
     # An event that only one kind of core has is not counted on the others.
-    for cpu in one_cpu_of_each(node):
+    for cpu in one_cpu_of_each_kind(node):
         done = perf.stat(name, cpu)
         counts = counts_in(done.stderr)
         if done.status or not counts:

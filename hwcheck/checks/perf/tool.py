@@ -4,7 +4,7 @@ from hwcheck import TYPE_CHECKING
 from hwcheck.checks.causes import NO_EXECUTABLE_MEMORY, TIMEOUT
 from hwcheck.checks.outcome import Concluded, Outcome, absent, failed, passed, unknown
 from hwcheck.checks.perf import causes
-from hwcheck.node import NotLive, loop_program
+from hwcheck.node import loop_program
 from hwcheck.text import shorten
 
 if TYPE_CHECKING:
@@ -48,8 +48,6 @@ class Perf:
         self.path = self.version = ""
 
     def judge(self) -> Outcome:
-        if not self.node.live:
-            raise NotLive
         self.path = self.node.which("perf") or ""
         if not self.path:
             return absent(causes.PERF_MISSING, "found no perf on PATH")

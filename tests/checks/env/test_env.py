@@ -2,6 +2,8 @@ import os
 
 import pytest
 
+from hwcheck.checks.context import Plan
+from hwcheck.checks.survey import survey
 from hwcheck.errors import InputError
 from hwcheck.node import LiveNode, SavedNode
 from tests.checks.job.staging import printed_command, run_job, troubles
@@ -104,8 +106,9 @@ def test_a_healthy_environment_raises_no_alarm():
 
 
 def test_a_saved_tree_has_no_environment(tmp_path):
-    found = findings(SavedNode(str(tmp_path)), "env", {"env": {"unset": ["A"]}})
-    assert [finding.status for finding in found.values()] == ["unknown"]
+    plan = Plan({"env": {"unset": ["A"]}}, ["env"], ["env"])
+    (finding,) = survey(SavedNode(str(tmp_path)), plan)
+    assert (finding.status, finding.cause) == ("unknown", "saved-tree")
 
 
 @pytest.mark.parametrize("table", [{"set": ["$A"]}, {"equals": {"A": 1}}, {"matches": {"A=": "b"}}])
