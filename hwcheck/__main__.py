@@ -7,6 +7,10 @@ from hwcheck.packing.loader import is_standard_library
 # A stray json.py in the current folder or on PYTHONPATH is a fault to report, not to die of.
 sys.path.sort(key=lambda folder: not is_standard_library(folder))
 
-from hwcheck.cli import main
+from hwcheck.node import trust
+
+trust.confine_imports()
+
+from hwcheck.cli import main  # noqa: E402
 
 sys.exit(main())

@@ -129,7 +129,11 @@ def request(
     if options.get("passive") and options.get("thorough"):
         raise InputError("--passive and --thorough cannot be combined")
     path = specs.locate(os.fspath(spec) if spec else None)
-    return Request(specs.load(path, areas) if path else None, names, **options)
+    if not path:
+        return Request(None, names, **options)
+    from hwcheck.checks import as_root
+
+    return Request(as_root.load_spec(path, options.get("user")), names, **options)
 
 
 def uses_own_spec(spec: object) -> bool:

@@ -15,11 +15,13 @@ import os
 from hwcheck import TYPE_CHECKING
 from hwcheck.campaign import labels, records
 from hwcheck.errors import InputError
+from hwcheck.node import replacing, trust
 
 if TYPE_CHECKING:
     from typing import Any
 
 MERGED = ("results.csv", "results.json", "results.html")
+_LOCK = ".lock"
 
 
 class Configuration:
@@ -40,6 +42,7 @@ class Configuration:
             )
 
     def create(self) -> None:
+        trust.destination(os.path.join(self.path, _LOCK))
         os.makedirs(self.campaign, exist_ok=True)
         if not os.path.exists(self._marker):
             write_json(self._marker, {"format": "hwcheck-campaign", "schema": records.SCHEMA})
@@ -47,7 +50,7 @@ class Configuration:
 
     def lock(self) -> None:
         """Until this process ends, however it does. A fork does not hold it."""
-        self._lock = os.open(os.path.join(self.path, ".lock"), os.O_RDWR | os.O_CREAT, 0o666)
+        self._lock = os.open(os.path.join(self.path, _LOCK), os.O_RDWR | os.O_CREAT, 0o666)
         try:
             fcntl.lockf(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except OSError as error:
@@ -74,9 +77,7 @@ class Configuration:
 
 
 def write_json(path: str, content: "dict[str, Any]") -> None:
-    draft = os.path.join(os.path.dirname(path), f".draft-{os.urandom(6).hex()}")
-    with open(draft, "x", encoding="ascii") as file:
-        file.write(json.dumps(content, indent=1) + "\n")
-        file.flush()
-        os.fsync(file.fileno())
-    os.replace(draft, path)
+    try:
+        replacing.replace(path, [json.dumps(content, indent=1).encode(), b"\n"])
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None

@@ -110,15 +110,18 @@ def answer_to(results: int, request: "dict[str, Any]") -> None:
 def _in_job(
     node: "Node", request: "dict[str, Any]", job: "dict[str, Any]", seconds: float
 ) -> "dict[str, Any]":
+    from hwcheck.checks import as_root
     from hwcheck.checks.job import shell_words
     from hwcheck.node import job_shell
     from hwcheck.packing import archive
 
     setup = job.get("setup", [])
+    shell = shell_words(job.get("shell") or ("bash" if node.which("bash") else "/bin/sh"))
+    as_root.vet_job(shell, setup, node.env, None)
     entry = f"from {__name__} import answer_to\nanswer_to(results, {request!a})"
     session = node.probe(
         job_shell.run_in_job,
-        shell_words(job.get("shell") or ("bash" if node.which("bash") else "/bin/sh")),
+        shell,
         setup=setup,
         program=lambda steps: archive.program(entry).encode(),
         account=None,

@@ -72,6 +72,16 @@ RESOURCE_LIMIT = Cause(
         admin="Raise the limit in /etc/security/limits.d and for slurmd.",
     ),
 )
+UNTRUSTED = Cause(
+    "untrusted",
+    "root will not run what a user can write",
+    "The check needs a program, library, script or module that someone other than root could "
+    "change, or a search path through which they could add one. Running it would hand them root.",
+    Fix(
+        user="Check as the job's user, with --user NAME.",
+        admin="Make the files root's own, or vouch for their folder or owner in HWCHECK_TRUST.",
+    ),
+)
 VARIABLE_UNSET = Cause(
     "variable-unset",
     "a path names a variable that is not set",

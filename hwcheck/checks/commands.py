@@ -64,6 +64,7 @@ def _name(entry: "dict[str, Any]") -> str:
 
 
 def _judge(context: "Context", entry: "dict[str, Any]") -> Outcome:
+    from hwcheck.checks import as_root
     from hwcheck.node import reaper
 
     if entry.get("intrusive") and context.plan.passive:
@@ -71,6 +72,7 @@ def _judge(context: "Context", entry: "dict[str, Any]") -> Outcome:
     node, seconds = context.node, entry.get("timeout", DEFAULT_SECONDS)
     shell = job.shell_words(entry.get("shell") or _default_shell(context))
     argv = [*shell, "-c", entry["run"]]
+    as_root.vet_text([entry["run"]], node.env, shell[0].endswith("csh"))
     done = node.probe(programs.run, argv, env=node.env, seconds=seconds, prepare=reaper.supervise)
     fix = Fix(user=entry.get("fix", ""))
     said = last_line(done.stderr) or last_line(done.stdout)

@@ -5,7 +5,8 @@ import os
 
 from hwcheck import TYPE_CHECKING
 from hwcheck.checks import causes
-from hwcheck.checks.outcome import Concluded, Outcome, failed, unknown
+from hwcheck.checks.outcome import Concluded, Fix, Outcome, failed, unknown
+from hwcheck.errors import Untrusted
 from hwcheck.model import ABSENT, BLOCKED, DEFERRED, FAIL, PASS, UNKNOWN, Finding
 from hwcheck.node import NotLive, native
 from hwcheck.node.isolation import describe_exception
@@ -198,6 +199,8 @@ def outcome_of_error(error: Exception) -> Outcome:
     """Whatever goes wrong while trying, the answer is `unknown`."""
     if isinstance(error, NotLive):
         return unknown(causes.SAVED_TREE, "cannot be tried on a saved tree")
+    if isinstance(error, Untrusted):
+        return unknown(causes.UNTRUSTED, error.summary, Fix(user=error.advice))
     if isinstance(error, native.UnsupportedArchitecture):
         return unknown(causes.UNSUPPORTED_ARCH, f"counting cannot be proven on {error}")
     if isinstance(error, native.NoCtypes):

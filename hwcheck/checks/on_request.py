@@ -3,7 +3,7 @@
 import os
 
 from hwcheck import TYPE_CHECKING, spec
-from hwcheck.checks import areas, inspection, reach
+from hwcheck.checks import as_root, inspection, reach
 from hwcheck.checks.runner import Request
 from hwcheck.node import LiveNode
 
@@ -26,7 +26,7 @@ def check(
     chosen = spec.Spec(**sent_spec) if sent_spec else None
     path = spec.locate(None) if own_spec and not chosen else None
     if path:
-        chosen = spec.load(path, areas)
+        chosen = as_root.load_spec(path, options.get("user"))
     node = LiveNode()
     node.name = node.env.get("SLURMD_NODENAME") or node.name
     report = inspection.inspect(Request(chosen, **options), node)

@@ -48,12 +48,34 @@ def tell(text: str) -> None:
 def check_writable(path: str) -> None:
     """Refuses early what `save` would refuse after the work is done."""
     folder = os.path.dirname(path) or "."
+    real = _destination(path)
     if os.path.isdir(path):
         raise InputError(f"cannot write {path}: it is a folder")
     if not os.path.isdir(folder):
         raise InputError(f"cannot write {path}: there is no folder {folder}")
-    if not os.access(path if os.path.exists(path) else folder, os.W_OK):
-        raise InputError(f"cannot write {path}: no permission")
+    # A file is replaced by a new one, so its folder must take that. A pipe or device is not.
+    places = [path] if os.path.exists(path) else []
+    places += [os.path.dirname(real)] if os.path.isfile(path) or not places else []
+    for place in places:
+        if not os.access(place, os.W_OK):
+            raise InputError(f"cannot write {path}: {_why_closed(place)}")
+
+
+def _destination(path: str) -> str:
+    from hwcheck.node import trust
+
+    try:
+        return trust.destination(path)
+    except OSError:
+        raise InputError(f"cannot write {path}: the current folder has been removed") from None
+
+
+def _why_closed(place: str) -> str:
+    try:
+        is_read_only = os.statvfs(place).f_flag & os.ST_RDONLY
+    except OSError as error:
+        return str(error.strerror)
+    return "the file system is read-only" if is_read_only else f"no permission to change {place}"
 
 
 def save(path: str, data: "bytes | Iterable[bytes]", executable: bool = False) -> None:
@@ -63,7 +85,7 @@ def save(path: str, data: "bytes | Iterable[bytes]", executable: bool = False) -
     try:
         old_mode = os.stat(path).st_mode if os.path.exists(path) else None
         if old_mode is None or stat.S_ISREG(old_mode):
-            _replace(os.path.realpath(path), data, old_mode, executable)
+            _replace(_destination(path), data, old_mode, executable)
         else:  # A pipe or a device, such as /dev/stdout.
             with open(path, "wb") as file:
                 file.writelines(data)
@@ -72,21 +94,12 @@ def save(path: str, data: "bytes | Iterable[bytes]", executable: bool = False) -
 
 
 def _replace(path: str, data: "Iterable[bytes]", old_mode: "int | None", executable: bool) -> None:
-    draft = os.path.join(os.path.dirname(path), f".hwcheck-{os.urandom(6).hex()}")
-    file = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o777 if executable else 0o666)
-    try:
-        if old_mode is not None:  # A private file stays private.
-            runnable = (old_mode & 0o444) >> 2 if executable else 0
-            os.fchmod(file, old_mode & 0o777 | runnable)
-        for piece in data:
-            write_all(file, piece)
-        os.fsync(file)
-        os.replace(draft, path)
-    except BaseException:
-        os.unlink(draft)
-        raise
-    finally:
-        os.close(file)
+    from hwcheck.node.replacing import replace
+
+    mode = None
+    if old_mode is not None:  # A private file stays private.
+        mode = old_mode & 0o777 | ((old_mode & 0o444) >> 2 if executable else 0)
+    replace(path, data, mode, executable)
 
 
 def _encoded(text: str) -> bytes:

@@ -4,7 +4,7 @@ import re
 
 from hwcheck import TYPE_CHECKING, spec, textfile
 from hwcheck.campaign import exports, plan, plan_here, planner
-from hwcheck.checks import areas
+from hwcheck.checks import as_root
 from hwcheck.checks.runner import DEFAULT_TIMEOUT
 from hwcheck.cli import console, route
 from hwcheck.cli.options import Command, Option, one_of, seconds
@@ -77,7 +77,7 @@ def main(words: "list[str]") -> int:
         made = _from_output(options["perfctr_output"], request)
     else:
         path = spec.locate(options["spec"])
-        content = spec.load(path, areas).content if path else {}
+        content = as_root.load_spec(path).content if path else {}
         arguments = {"request": request, "spec": content, "seconds": limit}
         made = _elsewhere(way, arguments) if way else plan_here.plan_here(**arguments)
     if "lost" in made:

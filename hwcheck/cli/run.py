@@ -8,13 +8,13 @@ from hwcheck.campaign import folder, labels, launchers, methods, records
 from hwcheck.campaign.audit import Audit, Expectations
 from hwcheck.campaign.choice import Choice
 from hwcheck.campaign.rotation import Rotation, Step
-from hwcheck.checks import areas
+from hwcheck.checks import areas, as_root
 from hwcheck.cli import console, results
 from hwcheck.cli.options import Command, HelpWanted, Option, one_of
 from hwcheck.errors import InputError
 from hwcheck.formats import Style
 from hwcheck.formats.page import Page
-from hwcheck.node import LiveNode, facts, programs
+from hwcheck.node import LiveNode, facts, programs, trust
 from hwcheck.node.isolation import describe_exception
 from hwcheck.node.measured import Launch
 from hwcheck.text import counted, listed, shorten
@@ -100,8 +100,11 @@ def _run(options: "dict[str, Any]", argv: "list[str]") -> int:
         exists = any(map(node.exists, programs.candidates(argv[0], node.env)))
         console.complain(f"{argv[0]}: {'cannot be executed' if exists else 'not found'}")
         return CANNOT_EXECUTE if exists else NOT_FOUND
+    if trust.is_root():
+        trust.insist_on_variables(node.env, trust.LOADER)
+        as_root.vet_command(argv, node.env)
     path = spec.locate(options["spec"])
-    tables = spec.load(path, areas).for_node(node.name, facts.cpu_model(node)) if path else {}
+    tables = as_root.load_spec(path).for_node(node.name, facts.cpu_model(node)) if path else {}
     named, choice = labels.parse(options["label"]), Choice(options, tables)
     configuration = folder.Configuration(options["results"], named)
     library = tables.get("papi", {}).get("library")

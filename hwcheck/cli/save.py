@@ -8,7 +8,7 @@ import tarfile
 from hwcheck.cli import console
 from hwcheck.cli.options import Command, Option
 from hwcheck.errors import InputError
-from hwcheck.node import LiveNode
+from hwcheck.node import LiveNode, trust
 from hwcheck.node.snapshot import Snapshot
 from hwcheck.text import counted, printable
 
@@ -62,6 +62,7 @@ def as_archive(snapshot: Snapshot) -> bytes:
 def write_folder(snapshot: Snapshot, folder: str) -> None:
     """All of it or nothing, and never over anything."""
     try:
+        trust.destination(folder)
         os.mkdir(folder)
     except FileExistsError:
         raise InputError(f"cannot write {folder}: it exists; name a new folder") from None

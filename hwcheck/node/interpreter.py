@@ -3,7 +3,7 @@
 import os
 
 from hwcheck import TYPE_CHECKING
-from hwcheck.node import programs
+from hwcheck.node import programs, trust
 from hwcheck.node.process import Ending
 
 if TYPE_CHECKING:
@@ -141,6 +141,7 @@ def try_import(
     seconds: float,
 ) -> Answer:
     """The two lists of folders join sys.path: behind the standard library, and at its end."""
+    trust.insist_on_folders([*behind_library, *last], "import from")
     args = [module, str(len(behind_library)), *behind_library, *last]
     return _ask(python, _IMPORT, args, env, seconds)
 
@@ -152,6 +153,7 @@ def try_compile(python: str, script: str, *, env: "Mapping[str, str]", seconds: 
 def _ask(
     python: str, program: str, args: "Sequence[str]", env: "Mapping[str, str]", seconds: float
 ) -> Answer:
+    trust.insist_on_variables(env, trust.PYTHON)
     # Not -c: with it, Python 3.13 imports linecache from the current folder.
     argv = [python, "-B", "-", *args]
     text = (_PRELUDE + program).encode()

@@ -6,7 +6,7 @@ import sys
 import time
 
 from hwcheck import TYPE_CHECKING
-from hwcheck.node import job_script, reaper
+from hwcheck.node import job_script, reaper, trust
 from hwcheck.node.process import Child, Ending, Pipes
 from hwcheck.node.programs import execute
 
@@ -60,6 +60,7 @@ def run_in_job(
     That text finds a descriptor for its results in its global variable `results`.
     """
     deadline = time.monotonic() + seconds
+    env = env if account else trust.handed_down(trust.with_own_home(env))
     transcript, results = job_script.Transcript(), bytearray()
     with Pipes() as pipes:
         (child_in, feed), (out, child_out) = pipes.new(), pipes.new()

@@ -37,11 +37,7 @@ def run_on_loop(
     command: "Sequence[str]", turns: int, cpu: int, *, env: "Mapping[str, str]", seconds: float
 ) -> programs.Completed:
     """Runs the command on one CPU, with the program's path as its last argument."""
-    memfd_create = native.architecture().memfd_create
-    try:
-        file = native.call("syscall", memfd_create, bytearray(b"hwcheck-loop\0"), 0)
-    except OSError as error:
-        raise native.NoExecutableMemory(error.strerror) from None
+    file = _memory_file()
     try:
         os.write(file, executable(os.uname().machine, turns))
         with Pinned() as process:
@@ -54,12 +50,23 @@ def run_on_loop(
 def run_on_loop_with_output(
     command: "Sequence[str]", turns: int, cpu: int, *, env: "Mapping[str, str]", seconds: float
 ) -> programs.Completed:
-    """The same for `perf record`, whose file is thrown away."""
-    import tempfile
-
-    with tempfile.TemporaryDirectory(prefix="hwcheck-") as folder:
-        whole = [*command, "-o", f"{folder}/perf.data", "--"]
+    """The same for `perf record`. Its file is in memory, so no disk matters and none is left."""
+    file = _memory_file()
+    try:
+        whole = [*command, "-o", f"/proc/self/fd/{file}", "--"]
         return run_on_loop(whole, turns, cpu, env=env, seconds=seconds)
+    finally:
+        os.close(file)
+
+
+def _memory_file() -> int:
+    """One that the programs we start inherit."""
+    try:
+        return native.call(
+            "syscall", native.architecture().memfd_create, bytearray(b"hwcheck\0"), 0
+        )
+    except OSError as error:
+        raise native.NoExecutableMemory(error.strerror) from None
 
 
 def _start(arch: str, units: int) -> bytes:

@@ -4,7 +4,7 @@ import marshal
 import os
 
 from hwcheck import TYPE_CHECKING
-from hwcheck.node import native
+from hwcheck.node import native, trust
 from hwcheck.node.isolation import Stream
 from hwcheck.node.process import Ending, Pipes, write_all
 
@@ -68,4 +68,14 @@ class Session:
 
 def ask_papi(*question: "Any", session: Session) -> "Any":
     """Calls a method of libpapi.Library, given by name and followed by its arguments."""
+    if question[0] == "load":
+        vet_library(*question[1:])
     return session.exchange(question)
+
+
+def vet_library(path: str, beside: "Sequence[str]") -> None:
+    """Raises Untrusted. PAPI's components load further libraries from PAPI_CUDA_ROOT and so on."""
+    for library in (path, *beside):
+        trust.insist(library, "load")
+    roots = (name for name in os.environ if name.startswith("PAPI_") and name.endswith("_ROOT"))
+    trust.insist_on_variables(os.environ, (*trust.LOADER, *roots))

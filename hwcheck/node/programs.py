@@ -8,6 +8,8 @@ from hwcheck.node.process import Child, Ending, Pipes, restore_signals
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping, Sequence
 
+    from hwcheck.node.accounts import Account
+
 MOST_OUTPUT = 4 * 1024 * 1024
 
 
@@ -15,6 +17,11 @@ def candidates(program: str, env: "Mapping[str, str]") -> "list[str]":
     """Where a shell would look for the program."""
     folders = [""] if "/" in program else env.get("PATH", os.defpath).split(":")
     return [os.path.join(folder, program) for folder in folders]
+
+
+def find(program: str, env: "Mapping[str, str]") -> "str | None":
+    paths = (path for path in candidates(program, env) if os.path.isfile(path))
+    return next((path for path in paths if os.access(path, os.X_OK)), None)
 
 
 def execute(argv: "Sequence[str]", env: "Mapping[str, str]") -> None:
@@ -47,11 +54,17 @@ def run(
     stdin: bytes = b"",
     cwd: "str | None" = None,
     prepare: "Callable[[], None] | None" = None,
+    account: "Account | None" = None,
 ) -> Completed:
     """Runs a program to its end or the deadline. Output past MOST_OUTPUT is dropped.
 
-    `prepare` is called in the child, just before the program starts.
+    `prepare` is called in the child, just before the program starts. Unless it is to run as
+    another `account`, root gets trust.Untrusted for a program that a user could have changed.
     """
+    if not account and os.geteuid() == 0:
+        from hwcheck.node import trust
+
+        env = trust.vetted(find(argv[0], env), env)
     with Pipes() as pipes:
         (child_in, feed), (out, child_out), (err, child_err) = pipes.new(), pipes.new(), pipes.new()
 
@@ -64,6 +77,8 @@ def run(
             except OSError as error:
                 os.write(2, os.fsencode(f"{cwd}: {error.strerror}\n"))
                 os._exit(126)
+            if account:
+                account.become()
             if prepare:
                 prepare()
             execute(argv, env)

@@ -1,7 +1,8 @@
 """What Slurm says about this machine."""
 
 from hwcheck import TYPE_CHECKING
-from hwcheck.node import processes
+from hwcheck.errors import Untrusted
+from hwcheck.node import accounts, processes, programs
 
 if TYPE_CHECKING:
     from hwcheck.node import Node
@@ -17,9 +18,11 @@ def is_login_node(node: "Node") -> bool:
         return False
     # SINFO_PARTITION and its like would hide nodes.
     env = {name: value for name, value in node.env.items() if not name.startswith("SINFO_")}
-    answer = node.run(
-        [sinfo, "--all", "--noheader", "--Node", "--format=%N %n"], env=env, seconds=5
-    )
+    argv = [sinfo, "--all", "--noheader", "--Node", "--format=%N %n"]
+    try:
+        answer = node.run(argv, env=env, seconds=5)
+    except Untrusted:  # Slurm's files often belong to its own account, and anyone may ask it.
+        answer = node.probe(programs.run, argv, env=env, seconds=5, account=accounts.nobody())
     names = {name.partition(".")[0].lower() for name in answer.stdout.split()}
     return answer.status == 0 and bool(names) and node.name.partition(".")[0].lower() not in names
 

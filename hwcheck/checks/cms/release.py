@@ -8,6 +8,7 @@ from hwcheck.checks.causes import TIMEOUT
 from hwcheck.checks.cms.causes import SCRAM_FAILED
 from hwcheck.checks.outcome import Fix, failed, passed, unknown, warned
 from hwcheck.checks.shell_words import quoted
+from hwcheck.node import trust
 from hwcheck.text import last_line
 
 if TYPE_CHECKING:
@@ -28,6 +29,8 @@ printf '\\n%s' "$CMSSW_BASE" "$CMSSW_VERSION" "$SCRAM_ARCH" "$(command -v cmsRun
 def judge_release(node: "Node", scram: str, folder: str, seconds: float) -> "Outcome":
     if not node.is_dir(folder):
         return failed(SCRAM_FAILED, f"the release area {folder} does not exist")
+    trust.insist(scram, "run")
+    trust.insist(f"{folder}/config", "obey")  # scram runs the scripts and hooks in it.
     shell = node.which("bash") or "/bin/sh"
     result = node.run([shell, "-c", _SET_UP, "scram", scram], cwd=folder, seconds=seconds)
     if result.timed_out:

@@ -1,6 +1,7 @@
 """Runs the spec's trial, and recognises how CrayPat dies."""
 
 from hwcheck import TYPE_CHECKING
+from hwcheck.checks import as_root
 from hwcheck.checks.causes import TIMEOUT
 from hwcheck.checks.counters.causes import SET_TOO_LARGE
 from hwcheck.checks.craypat import causes
@@ -29,6 +30,7 @@ def judge_trial(node: "Node", command: str, seconds: float) -> "Outcome":
     naming = ["PAT_RT_" + name for name in _NAMING]
     env = {name: value for name, value in node.env.items() if name not in naming}
     shell = node.which("bash") or "/bin/sh"
+    as_root.vet_text([command], env)
     return classified(node.run([shell, "-c", command], env=env, seconds=seconds))
 
 

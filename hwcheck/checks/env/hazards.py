@@ -89,6 +89,9 @@ def _python_home(context: "Context", value: str) -> "Outcome | None":
     python = node.which("python3")
     if not python or "python" in context.plan.tables:  # That area says more.
         return None
+    from hwcheck.node import trust
+
+    trust.insist_on_variables(node.env, ["PYTHONHOME"])
     if node.run([python, "-S", "-c", ""]).status in (0, None):
         return None
     if node.run([python, "-E", "-S", "-c", ""]).status != 0:

@@ -5,11 +5,12 @@ import os
 import time
 
 from hwcheck import TYPE_CHECKING
-from hwcheck.checks import areas, job
+from hwcheck.checks import areas, as_root, job
 from hwcheck.checks.context import Context, filed, outcome_of_error
 from hwcheck.checks.job.complaints import own_words
 from hwcheck.checks.job.steps import Setup
 from hwcheck.checks.survey import not_run, outcome_of_ending
+from hwcheck.errors import Untrusted
 from hwcheck.model import Finding
 from hwcheck.node import job_shell
 from hwcheck.packing import archive
@@ -41,6 +42,8 @@ def survey_in_job(
         return _worker_program(plan, way_in, began)
 
     try:
+        if not account:
+            as_root.vet_job(shell, table.get("setup", []), node.env, python)
         session = node.probe(
             job_shell.run_in_job,
             shell,
@@ -53,7 +56,7 @@ def survey_in_job(
             setup_seconds=plan.seconds / 2,
             seconds=plan.seconds + _SECONDS_TO_REPORT,
         )
-    except OSError as error:
+    except (OSError, Untrusted) as error:
         return _with_the_rest([filed(job.SHELL.id, outcome_of_error(error))], plan)
     node.log.clear()  # It holds the whole environment.
     env, findings, finished = _read_results(session.results)

@@ -7,7 +7,7 @@ from hwcheck import TYPE_CHECKING
 from hwcheck.checks.causes import TIMEOUT
 from hwcheck.checks.modules import causes, messages, names
 from hwcheck.checks.outcome import Fix, Outcome, failed, unknown
-from hwcheck.node import programs
+from hwcheck.node import programs, trust
 from hwcheck.text import listed
 
 if TYPE_CHECKING:
@@ -49,12 +49,13 @@ class Catalogue:
 
     def ask(self, *words: str, most_seconds: float = 86400) -> programs.Completed:
         if words not in self._answers:
+            trust.insist_on_variables(self._env, () if self._account else trust.MODULES)
             self._answers[words] = self._node.probe(
                 programs.run,
                 [self.program or "modulecmd", "sh", *words],
                 env={**self._env, **_PLAIN_OUTPUT},
                 seconds=min(self._deadline - time.monotonic(), most_seconds),
-                prepare=self._account.become if self._account else None,
+                account=self._account,
             )
         return self._answers[words]
 

@@ -7,7 +7,7 @@ from hwcheck.checks.causes import TIMEOUT
 from hwcheck.checks.outcome import Fix, failed, passed, unknown
 from hwcheck.checks.python import causes, folders, startup, user_site, venvs, versions
 from hwcheck.checks.shell_words import quoted
-from hwcheck.node import interpreter
+from hwcheck.node import interpreter, trust
 from hwcheck.text import last_line, nearest, shorten
 
 if TYPE_CHECKING:
@@ -49,6 +49,7 @@ class Importer:
 
     def judge(self, requirement: str) -> "Outcome":
         module, wanted = versions.requirement(requirement)
+        trust.insist_on_folders(self._python.said("path"), "import from")
         answer = self._try(module)
         self.loaded.update(answer.loaded)
         if answer.timed_out:

@@ -1,0 +1,271 @@
+"""Keeps root from running, loading or following what a user can write.
+
+For any other user, nothing here refuses anything.
+"""
+
+import os
+import stat
+import sys
+
+from hwcheck import TYPE_CHECKING
+from hwcheck.errors import Untrusted
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator, Mapping
+
+VARIABLE = "HWCHECK_TRUST"
+# Variables that name code, or settings that name code.
+LOADER = ("LD_PRELOAD", "LD_AUDIT", "LD_LIBRARY_PATH", "GCONV_PATH")
+PYTHON = ("PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE")
+SHELL = ("PATH", "BASH_ENV", "ENV", "ZDOTDIR")
+MODULES = ("MODULEPATH", "MODULERCFILE", "LMOD_CMD", "MODULES_CMD", "LMOD_PACKAGE_PATH")
+TOOLS = ("PERL5LIB", "PERF_EXEC_PATH", "PERF_CONFIG", "PCP_CONF", "PCP_DIR")
+ALL = (*LOADER, *PYTHON, *SHELL, *MODULES, *TOOLS)
+
+_MOST_LINKS = 40
+_LOADABLE = (".py", ".pyc", ".pth", ".so", ".lua", ".pm")
+
+
+def is_root() -> bool:
+    """Root of a rootless container is only a user, to whom the real root's files seem foreign."""
+    if os.geteuid() != 0:
+        return False
+    try:
+        with open("/proc/self/uid_map", "rb") as file:
+            return file.read().split()[:2] == [b"0", b"0"]
+    except OSError:
+        return True
+
+
+def exposure(path: str) -> "str | None":
+    """For root: which user could change the file, or which file the path leads to."""
+    return _Trust().fault(path) if is_root() else None
+
+
+def folder_of(path: str) -> str:
+    return os.path.dirname(_absolute(path))
+
+
+def insist(path: str, verb: str) -> None:
+    """Raises Untrusted if there is such a user."""
+    fault = exposure(path)
+    if fault:
+        raise Untrusted(f"{verb} {path}", fault, folder_of(path))
+
+
+def insist_on_folders(folders: "Iterable[str]", verb: str) -> None:
+    """The same for folders in which code is sought."""
+    trust = _Trust() if is_root() else None
+    for folder in folders:
+        fault = trust and trust.fault_within(folder)
+        if fault:
+            raise Untrusted(f"{verb} {folder or 'the current folder'}", fault, _absolute(folder))
+
+
+def insist_on_variables(env: "Mapping[str, str]", names: "Iterable[str]") -> None:
+    trust = _Trust() if is_root() else None
+    for name in names:
+        for entry in _entries(name, env.get(name, "")):
+            fault = trust and trust.fault_in_entry(name, entry)
+            if fault:
+                action = f"use {entry or 'the current folder'} in {name}"
+                raise Untrusted(action, fault, _absolute(entry))
+
+
+def vetted(program: "str | None", env: "Mapping[str, str]") -> "Mapping[str, str]":
+    """The environment in which root may start a program: one that leads to no user's code.
+
+    A caller whose answer depends on a variable insists on it first, as it may be cut here.
+    """
+    if not is_root():
+        return env
+    if program:
+        insist(program, "run")
+    insist_on_variables(env, LOADER)
+    trust, safe = _Trust(), with_own_home(env)
+    for name in (*PYTHON, *SHELL, *MODULES, *TOOLS):
+        entries = _entries(name, env.get(name, ""))
+        kept = [entry for entry in entries if not trust.fault_in_entry(name, entry)]
+        if kept:
+            safe[name] = ":".join(kept)
+        elif entries:
+            del safe[name]
+    if not safe.get("PATH") and "PATH" in env:  # To a shell, an empty one is the current folder.
+        safe["PATH"] = "/usr/bin:/bin"
+    return safe
+
+
+def with_own_home(env: "Mapping[str, str]") -> "dict[str, str]":
+    """As `sudo -H` does, where HOME is a user's: start-up files and packages are sought there."""
+    if not (env.get("HOME") and exposure(env["HOME"])):
+        return dict(env)
+    return dict(env, HOME=os.path.expanduser("~root"))
+
+
+def handed_down(env: "Mapping[str, str]") -> "dict[str, str]":
+    """For a copy of hwcheck that starts from memory, and cannot see who owns this one."""
+    owners = sorted(_own_owners() - {0}) if is_root() else []
+    entries = ":".join(filter(None, (env.get(VARIABLE), *map(str, owners))))
+    return {**env, VARIABLE: entries} if owners else dict(env)
+
+
+def confine_imports() -> None:
+    """Even the standard library tries modules that may be absent, and so found anywhere."""
+    if is_root():
+        trust = _Trust()
+        own = (sys.prefix + "/lib", sys.base_prefix + "/lib")
+        sys.path[:] = [each for each in sys.path if each.startswith(own) or not trust.fault(each)]
+
+
+def destination(path: str) -> str:
+    """The real path. Raises Untrusted if a user's link would choose where root writes."""
+    if not is_root():
+        return os.path.realpath(path)
+    trust, real = _Trust(), "/"
+    for real, status in _steps(path):
+        if status and stat.S_ISLNK(status.st_mode) and trust.writer(real, status):
+            fault = f"{real} is a link that {_name(status.st_uid)} made"
+            raise Untrusted(f"write {path}", fault, os.path.dirname(real))
+    return real
+
+
+class _Trust:
+    """Whom and what root takes as its own."""
+
+    def __init__(self) -> None:
+        self._owners = _own_owners()
+        self._folders = []
+        for entry in filter(None, os.environ.get(VARIABLE, "").split(":")):
+            if "/" in entry or entry == ".":
+                self._folders += [_absolute(entry), os.path.realpath(_absolute(entry))]
+            else:
+                self._owners.add(_uid(entry))
+
+    def fault(self, path: str) -> "str | None":
+        """Who could change what the path leads to, or put something there."""
+        steps, open_folder = list(_steps(path)), None
+        vouched = [step for step, _ in steps if self._is_vouched(step)]
+        for step, status in steps:
+            if status is None:
+                break
+            # To vouch for a folder is also to vouch for the way there.
+            on_the_way = any(place.startswith(step + "/") for place in vouched)
+            writer = None if on_the_way else self.writer(step, status)
+            # In a sticky folder such as /tmp, others can add entries but not replace ours.
+            is_sticky = status.st_mode & stat.S_ISVTX and status.st_uid in self._owners
+            if writer and not (is_sticky and stat.S_ISDIR(status.st_mode)):
+                return f"{writer} can write {step}"
+            open_folder = writer and f"{writer} can write {step}"
+        return open_folder
+
+    def fault_within(self, folder: str) -> "str | None":
+        """Unpacked by root, an archive's files keep the owners that it names."""
+        fault = self.fault(folder)
+        for name in [] if fault else _names_in(folder):
+            is_file = name.endswith(_LOADABLE) or ".so." in name
+            path = os.path.join(folder, name if is_file else f"{name}/__init__.py")
+            try:
+                if self.writer(path, os.stat(path)):
+                    fault = fault or self.fault(path)
+            except OSError:
+                continue
+        return fault
+
+    def fault_in_entry(self, variable: str, entry: str) -> "str | None":
+        return self.fault(entry) if variable == "PATH" else self.fault_within(entry)
+
+    def writer(self, path: str, status: os.stat_result) -> "str | None":
+        if self._is_vouched(path) or stat.S_ISCHR(status.st_mode):  # /dev/null, or a terminal
+            return None
+        if status.st_uid not in self._owners:
+            return _name(status.st_uid)
+        if stat.S_ISLNK(status.st_mode):
+            return None
+        if status.st_mode & stat.S_IWOTH:
+            return "anyone"
+        if not status.st_mode & stat.S_IWGRP:
+            return None
+        if status.st_gid not in (0, status.st_uid):  # The latter is the owner's private group.
+            return f"group {status.st_gid}"
+        return "those in its ACL" if _has_acl(path) else None
+
+    def _is_vouched(self, path: str) -> bool:
+        return any(f"{path}/".startswith(folder.rstrip("/") + "/") for folder in self._folders)
+
+
+def _own_owners() -> "set[int]":
+    """Whoever owns this hwcheck or its Python has root's trust already."""
+    owners = {0}
+    # The single file's modules have no file of their own.
+    for path in (globals().get("__file__") or sys.argv[0], sys.executable or ""):
+        try:
+            owners.update([] if path.startswith("-") else [os.lstat(path).st_uid])
+        except OSError:
+            continue
+    return owners
+
+
+def _steps(path: str) -> "Iterator[tuple[str, os.stat_result | None]]":
+    """Each folder, link and file that the kernel passes on the way. A missing one has no status."""
+    real, parts, links = "/", _absolute(path).split("/"), 0
+    while parts:
+        step = os.path.normpath(os.path.join(real, parts.pop(0)))
+        try:
+            status: "os.stat_result | None" = os.lstat(step)
+            target = os.readlink(step) if status and stat.S_ISLNK(status.st_mode) else ""
+        except (OSError, ValueError):
+            status, target = None, ""
+        yield step, status
+        links += bool(target)
+        # /dev/stdin may lead to a here-document, which has no name left.
+        if links > _MOST_LINKS or (step.startswith("/proc/") and target.endswith(" (deleted)")):
+            return
+        real = "/" if target.startswith("/") else real if target else step
+        parts[:0] = target.split("/") if target else []
+
+
+def _absolute(path: str) -> str:
+    try:
+        whole = path if path.startswith("/") else f"{os.getcwd()}/{path}"
+    except OSError:  # Nothing can be put into a folder that has been removed.
+        whole = f"/proc/self/cwd/{path}"
+    return "/" + "/".join(part for part in whole.split("/") if part not in ("", "."))
+
+
+def _entries(variable: str, value: str) -> "list[str]":
+    if variable in ("LD_PRELOAD", "LD_AUDIT"):  # A bare name is sought in LD_LIBRARY_PATH.
+        return [word for word in value.replace(":", " ").split() if "/" in word]
+    separated = value.replace(";", ":") if variable == "LD_LIBRARY_PATH" else value
+    return separated.split(":") if value else []
+
+
+def _names_in(folder: str) -> "list[str]":
+    try:
+        return os.listdir(folder or ".")
+    except (OSError, ValueError):
+        return []
+
+
+def _has_acl(path: str) -> bool:
+    try:
+        return "system.posix_acl_access" in os.listxattr(path)
+    except OSError:
+        return False
+
+
+def _name(uid: int) -> str:
+    import pwd
+
+    try:
+        return pwd.getpwuid(uid).pw_name
+    except KeyError:
+        return f"user {uid}"
+
+
+def _uid(user: str) -> int:
+    import pwd
+
+    try:
+        return int(user) if user.isdecimal() else pwd.getpwnam(user).pw_uid
+    except (KeyError, ValueError):
+        return 0  # An account that only some nodes have.
