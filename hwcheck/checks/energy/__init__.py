@@ -8,7 +8,7 @@ from hwcheck.checks.system.sharing import judge_cpuset
 from hwcheck.checks.unasked import caveat, ends_survey
 from hwcheck.model import ABSENT, WARN
 from hwcheck.node.energy import DOMAINS, POWERCAP, ROUTES
-from hwcheck.spec.fields import ListOf, Number, OneOf, Table
+from hwcheck.spec.fields import Flag, ListOf, Number, OneOf, Table, Text
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -30,6 +30,8 @@ COVERAGE = _check("coverage", "A domain is listed, for every socket", SOURCE)
 DOMAIN = _check("domain", "A domain rises under load at a plausible power, on every socket", ACCESS)
 ROUTE = _check("route", "A route gives this user the spec's domains, or else its foremost", SOURCE)
 WRAP = _check("wrap", "How long until a counter wraps", ACCESS)
+ADDED = _check("added", "The zones that the job adds up do not overlap", ACCESS)
+SLURM = _check("slurm", "Slurm charges the job what the counters give", ACCESS)
 WHOLE_NODE = _check("whole-node", "The job has every CPU whose energy is counted", SOURCE)
 UNPRIVILEGED = _check("unprivileged", "Others may read energy too (judged by root only)", ACCESS)
 
@@ -62,6 +64,7 @@ def check(context: "Context") -> "Iterator[Finding]":
     for route in dict.fromkeys(asked + found.readable):
         yield _route(context, proof, route, wanted if route in asked else [])
     yield _wrap(context, found, proof, wanted)
+    yield from _totals(context, found, wanted[0])
     node = context.node
     if context.required:  # In a plain survey, the area `system` says it.
         yield caveat(context.attempt(WHOLE_NODE, lambda: judge_cpuset(node)))
@@ -115,6 +118,28 @@ def _wrap(context: "Context", found: access.Routes, proof: Proof, wanted: "list[
     )
 
 
+def _totals(context: "Context", found: access.Routes, domain: str) -> "Iterator[Finding]":
+    """What the job's own tool, or Slurm, makes of the counters."""
+
+    def added() -> "Outcome":
+        permission = found.access(POWERCAP)
+        if permission.cause:
+            return permission
+        return domains.judge_added(found.counters[POWERCAP], context.table["added"])
+
+    def charged() -> "Outcome":
+        from hwcheck.checks.energy.accounting import judge_slurm
+
+        return judge_slurm(found, context.plan.seconds / 4)
+
+    if context.table.get("added"):
+        yield context.attempt(ADDED, added, optional=False)
+    if context.table.get("slurm"):
+        # A counter that is itself at fault must not be held against Slurm.
+        proven = context.found(DOMAIN, domain)
+        yield context.attempt(SLURM, charged, after=[proven] if proven else [], optional=False)
+
+
 def _as_asked(outcome: "Outcome", asked: bool) -> "Outcome":
     return outcome if asked else outcome.as_warning()
 
@@ -133,6 +158,10 @@ AREA = Area(
             "interval": Number(
                 "The most seconds between two readings by the job's own tool", 0.001
             ),
+            "added": ListOf(
+                Text(), "The powercap zones that the job's tool adds up, such as intel-rapl:*"
+            ),
+            "slurm": Flag("Slurm's ConsumedEnergy must agree with the counters"),
         },
         "Energy counters: RAPL, hwmon and Cray's pm_counters",
     ),

@@ -93,3 +93,37 @@ ENERGY_WRAPS = Cause(
     "longer run can seem to take less energy.",
     Fix(user="Read more often and add up the differences, or use perf's power events."),
 )
+COUNTED_TWICE = Cause(
+    "energy-counted-twice",
+    "the job adds up zones that overlap",
+    "Two drivers can list one package, a package holds its cores and graphics, and psys holds the "
+    "packages. A tool that adds every zone reports more than the machine draws.",
+    Fix(user="Add each package once, and its dram."),
+)
+SLURM_ENERGY_OFF = Cause(
+    "slurm-energy-off",
+    "Slurm does not account for energy",
+    "A job's ConsumedEnergy needs both a plugin that reads energy and one that gathers job data.",
+    Fix(
+        user="Read the counters yourself, as `hwcheck run` does.",
+        admin="Set AcctGatherEnergyType and JobAcctGatherType in slurm.conf.",
+    ),
+)
+SLURM_ENERGY_WRONG = Cause(
+    "slurm-energy-wrong",
+    "Slurm's figure for a job's energy is wrong",
+    "Slurm's rapl plugin reads the registers itself. Where it takes the wrong unit for memory it "
+    "charges too much, and where it cannot read them it charges nothing.",
+    Fix(
+        user="Read the counters yourself, as `hwcheck run` does; do not use ConsumedEnergy here.",
+        admin="Load the module msr if Slurm charges nothing; else update Slurm, or use a plugin "
+        "that reads the BMC.",
+    ),
+)
+SLURM_ENERGY_UNTRIED = Cause(
+    "slurm-energy-untried",
+    "Slurm's figure for a job's energy could not be compared",
+    "That takes a job step on one node, Slurm's rapl plugin, an sstat that answers, and energy "
+    "counters that this user can read.",
+    Fix(user="Mend what the message names, or drop slurm from [energy]."),
+)

@@ -2,7 +2,7 @@
 
 from hwcheck import TYPE_CHECKING
 from hwcheck.checks.energy import causes
-from hwcheck.checks.outcome import Outcome, absent, failed, passed
+from hwcheck.checks.outcome import Fix, Outcome, absent, failed, passed
 from hwcheck.node import cpulist, energy
 from hwcheck.node.energy import DOMAINS
 from hwcheck.text import listed
@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from hwcheck.node.energy import Counter
 
     ByRoute = dict[str, list[Counter]]
+
+_HOLDS = {"package": ("core", "uncore"), "psys": ("package", "core", "uncore", "dram")}
 
 
 def present(by_route: "ByRoute") -> "list[str]":
@@ -59,3 +61,31 @@ def judge_sum(counters: "Sequence[Counter]") -> Outcome:
         add={counter.name: counter.source for counter in added},
         leave_out=left_out,
     )
+
+
+def judge_added(counters: "Sequence[Counter]", patterns: "Sequence[str]") -> Outcome:
+    """For powercap's counters, of which the job adds those whose zones match a pattern."""
+    from fnmatch import fnmatchcase
+
+    zones = {counter.source.split("/")[-2]: counter for counter in counters}
+    fix = Fix(
+        user=f"Add just {', '.join(z for z in zones if zones[z] in energy.addable(counters))}."
+    )
+    for pattern in patterns:
+        if not any(fnmatchcase(zone, pattern) for zone in zones):
+            return absent(causes.DOMAIN_MISSING, f"powercap has no zone {pattern}", fix)
+    added = [zone for zone in zones if any(fnmatchcase(zone, pattern) for pattern in patterns)]
+    twice = [
+        f"{inner} ({zones[inner].name}) is in {outer} ({zones[outer].name})"
+        for position, outer in enumerate(added)
+        for inner in added
+        if _holds(zones[outer], zones[inner])
+        or (zones[inner].name == zones[outer].name and inner in added[position + 1 :])
+    ]
+    if twice:
+        return failed(causes.COUNTED_TWICE, listed(twice, 3), fix)
+    return passed(f"the sum of {listed(added, 8)} counts nothing twice")
+
+
+def _holds(outer: "Counter", inner: "Counter") -> bool:
+    return inner.domain in _HOLDS.get(outer.domain, ()) and outer.socket in (None, inner.socket)

@@ -32,6 +32,9 @@ INSTRUCTIONS = _measured(
 )
 EVENT = _measured("event", "perf stat counts an event of the spec", [SOFTWARE])
 RECORD = _measured("record", "perf record gets its buffers, and takes samples", [SOFTWARE])
+KERNEL_SYMBOLS = Check(
+    "perf.kernel-symbols", "A profiler can name the kernel's functions", on_host=True
+)
 
 
 def check(context: "Context") -> "Iterator[Finding]":
@@ -52,6 +55,8 @@ def check(context: "Context") -> "Iterator[Finding]":
         yield _event(context, perf, name)
     if table.get("record", "mmap_pages" in table):
         yield context.attempt(RECORD, lambda: recording.judge_record(perf, table.get("mmap_pages")))
+    if table.get("kernel_symbols"):
+        yield context.attempt(KERNEL_SYMBOLS, lambda: recording.judge_kernel_symbols(context.node))
 
 
 def _event(context: "Context", perf: Perf, name: str) -> "Finding":
@@ -97,6 +102,7 @@ AREA = Area(
                 "Events that perf stat must count, vendors' names and tracepoints too",
             ),
             "record": Flag("perf record must work"),
+            "kernel_symbols": Flag("A profile must be able to name the kernel's functions"),
             "mmap_pages": Integer(
                 "The pages for each CPU that the job gives perf record -m", 1, 2**20
             ),

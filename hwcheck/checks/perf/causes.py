@@ -46,3 +46,13 @@ TRACEFS_CLOSED = Cause(
         admin="Mount tracefs on /sys/kernel/tracing with gid=GROUP,mode=750.",
     ),
 )
+KERNEL_SYMBOLS_HIDDEN = Cause(
+    "kernel-symbols-hidden",
+    "this user cannot see the kernel's addresses",
+    "Profilers name the kernel's functions from /proc/kallsyms. With kernel.kptr_restrict=1 its "
+    "addresses read 0 without CAP_SYSLOG, and with 2 even for root. Counting does not need them.",
+    Fix(
+        user="Profile user space only, with :u after each event.",
+        admin="Set kernel.kptr_restrict=0 in /etc/sysctl.d, on the nodes that are for profiling.",
+    ),
+)

@@ -1,15 +1,20 @@
-"""Whether `perf record` gets its buffers, and samples."""
+"""Whether `perf record` gets its buffers, samples, and can name the kernel's functions."""
 
 from hwcheck import TYPE_CHECKING
 from hwcheck.checks.causes import RESOURCE_LIMIT
+from hwcheck.checks.counters import access
 from hwcheck.checks.outcome import Fix, Outcome, failed, passed
+from hwcheck.checks.perf import causes
 from hwcheck.checks.perf.tool import complaint
 from hwcheck.node import loop_program
 
 if TYPE_CHECKING:
     from hwcheck.checks.perf.tool import Perf
+    from hwcheck.node import Node
 
 _TURNS = 1024 * loop_program.TURNS_UNIT
+# The list can start with symbols that are rightly at 0.
+_SYMBOLS_BYTES = 64 * 1024
 _LOCKED_MEMORY = Fix(
     "Use smaller buffers (perf record -m), raise ulimit -l, or stop your other perf sessions.",
     "Raise kernel.perf_event_mlock_kb, or the limit on locked memory.",
@@ -51,3 +56,19 @@ def judge_record(perf: "Perf", pages: "int | None") -> Outcome:
     if not samples:
         return perf.at_fault("perf record took no samples")
     return passed(f"perf record took {samples.group(1)} samples")
+
+
+def judge_kernel_symbols(node: "Node") -> Outcome:
+    """The addresses themselves must stay out of the report."""
+    try:
+        symbols = node.read_bytes("/proc/kallsyms", _SYMBOLS_BYTES)
+    except OSError as error:
+        fix = Fix(admin="Boot a kernel with CONFIG_KALLSYMS=y, and do not mask the file.")
+        return failed(causes.KERNEL_SYMBOLS_HIDDEN, f"/proc/kallsyms: {error.strerror}", fix)
+    if any(line.partition(b" ")[0].strip(b"0") for line in symbols.splitlines()):
+        return passed("/proc/kallsyms gives this user the kernel's addresses")
+    restrict = node.read_int("/proc/sys/kernel/kptr_restrict")
+    if restrict == 0 and symbols:  # The kernel then shows them to those who may count it.
+        return access.denial(node, "kernel")
+    summary = f"/proc/kallsyms gives no address, and kptr_restrict is {restrict}"
+    return failed(causes.KERNEL_SYMBOLS_HIDDEN, summary)

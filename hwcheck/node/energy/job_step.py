@@ -1,0 +1,81 @@
+"""Reads what Slurm charges a job step, and the energy counters over the same time."""
+
+import time
+
+from hwcheck import TYPE_CHECKING
+from hwcheck.node.energy.meter import Meter
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from hwcheck.node import Node
+    from hwcheck.node.energy import Counter
+
+PRECISION = 0.05
+_ROUNDING_JOULES = 2  # Slurm counts whole joules.
+_PAUSE_SECONDS = 1
+
+
+class Comparison:
+    """Slurm reads at some moment while sstat runs, so the truth is from `least` to `most` joules.
+
+    `trouble` says why there is nothing to compare.
+    """
+
+    def __init__(
+        self, charged: int = 0, least: float = 0, most: float = 0, trouble: str = ""
+    ) -> None:
+        self.charged = charged
+        self.least = least
+        self.most = most
+        self.trouble = trouble
+
+    @property
+    def is_precise(self) -> bool:
+        return self.most - self.least <= PRECISION * self.least
+
+
+class _NoReading(Exception):
+    pass
+
+
+def compare(
+    step: str, seconds: float, *, node: "Node", counters: "Sequence[Counter]"
+) -> Comparison:
+    """Goes on until the time that sstat takes no longer matters, or for `seconds` at most."""
+    deadline = time.monotonic() + seconds
+    with Meter(node, counters) as meter:
+        try:
+            first = _reading(node, step, meter)
+            while True:
+                time.sleep(min(_PAUSE_SECONDS, meter.interval))
+                last = _reading(node, step, meter)
+                least = last[0] - first[2] - _ROUNDING_JOULES
+                most = last[2] - first[0] + _ROUNDING_JOULES
+                so_far = Comparison(last[1] - first[1], least, most)
+                if so_far.is_precise or time.monotonic() > deadline:
+                    return so_far
+        except _NoReading as error:
+            return Comparison(trouble=str(error))
+
+
+def _reading(node: "Node", step: str, meter: Meter) -> "tuple[float, int, float]":
+    """Slurm's joules, between two readings of the counters."""
+    before = _joules(meter)
+    done = node.run(
+        ["sstat", "--noheader", "--parsable2", "--format=ConsumedEnergyRaw", "-j", step]
+    )
+    answer = done.stdout.strip()
+    # Slurm leaves the field empty for a plugin that cannot read its sensor.
+    if done.status != 0 or not done.stdout or (answer and not answer.isdecimal()):
+        said = (done.stderr or answer).strip().partition("\n")[0]
+        raise _NoReading(f"sstat gives no energy for step {step}: {said or 'it ' + done.ending}")
+    return before, int(answer or 0), _joules(meter)
+
+
+def _joules(meter: Meter) -> float:
+    meter.sample()
+    for tally in meter.tallies:
+        if tally.lost:
+            raise _NoReading(f"{tally.counter.name} {tally.lost}")
+    return sum(tally.counts * tally.unit for tally in meter.tallies)
