@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests import ledger
 from tests.lab.cache import RigMissing
 from tests.support import hwcheck
 
@@ -23,6 +24,17 @@ settings.load_profile("seeded")
 _providers = sys.modules.get("hypothesis.internal.conjecture.providers")
 if hasattr(_providers, "_local_constants"):
     _providers._get_local_constants = lambda: _providers._local_constants
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "stand_in(*names): these areas or checks see a stand-in")
+    config.addinivalue_line("markers", "fault: stages a row of the fault matrix")
+    config.pluginmanager.register(ledger.Recorder(os.environ.get("HWCHECK_RESULTS")))
+
+
+def pytest_itemcollected(item):
+    if "staged_fault" in getattr(item, "fixturenames", ()):
+        item.add_marker("fault")
 
 
 @pytest.hookimpl(hookwrapper=True)
@@ -42,6 +54,14 @@ def pytest_runtest_makereport(item, call):
 def no_site_spec(monkeypatch):
     """The tests must not depend on a spec that this machine happens to have."""
     monkeypatch.setenv("HWCHECK_SPEC", "none")
+
+
+@pytest.fixture
+def staged_fault(tmp_path_factory):
+    """Takes the id of a row of the fault matrix, and the report of a check with that fault."""
+    from tests.faults.judging import judge
+
+    return lambda key, report: judge(key, report, tmp_path_factory.mktemp("fault"))
 
 
 @pytest.fixture(scope="session")

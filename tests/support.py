@@ -16,6 +16,7 @@ from hwcheck.checks.context import Plan
 from hwcheck.checks.survey import check_area
 from hwcheck.node import SavedNode
 from hwcheck.packing import resource
+from tests import ledger
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 REPORT_SCHEMA = json.loads(resource("formats/report.schema.json").decode())
@@ -83,6 +84,7 @@ class Checked:
         assert result.stdout, result.stderr
         self.report = json.loads(result.stdout)
         jsonschema.Draft7Validator(REPORT_SCHEMA).validate(self.report)
+        ledger.note_report(self.report)
         (self.node,) = self.report["nodes"]
         self.verdict = self.report["verdict"]
         self.checks = {

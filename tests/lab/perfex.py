@@ -4,6 +4,7 @@ import platform
 import shutil
 from pathlib import Path
 
+from tests import ledger
 from tests.lab.cache import CHECKOUT, RigMissing, cached, need_programs
 from tests.lab.debian import run_step
 from tests.lab.sources import PAPI_SHA256, perfctr_tree
@@ -17,6 +18,7 @@ def programs():
     if platform.machine() != "x86_64":
         raise RigMissing("the stand-in for perfctr's driver is for x86-64")
     need_programs("gcc", "make")
+    ledger.standing_in("perfctr")
 
     def build(folder):
         tree = shutil.copytree(perfctr_tree(), folder / "tree")

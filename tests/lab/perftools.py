@@ -2,6 +2,7 @@
 
 import gzip
 
+from tests import ledger
 from tests.support import write_tree
 
 VERSION = "23.09.0"
@@ -23,6 +24,7 @@ PAT_RT_EXPFILE_DIR is gone.
 
 def install(folder):
     """Gives CRAYPAT_ROOT. The modulefiles are in `folder`/modulefiles."""
+    ledger.standing_in("craypat")
     root = folder / "perftools" / VERSION
     tools = {f"bin/{name}": _PAT_RUN for name in ("pat_build", "pat_run", "pat_report")}
     write_tree(root, {**tools, "man/man1/perftools.1.gz": gzip.compress(_MANUAL)})

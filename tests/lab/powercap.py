@@ -15,6 +15,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from tests import ledger
 from tests.lab.cache import RigMissing, need_programs, need_root
 from tests.support import write_tree
 
@@ -56,6 +57,7 @@ class StagedPowercap:
         self.masked, self.files = masked, files or {}
 
     def __enter__(self):
+        ledger.standing_in("energy", "uncore", "system", "counters.pmu")
         # In memory where possible: a busy disk would stall the counters.
         memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
         self.root = Path(tempfile.mkdtemp(prefix="hwcheck-powercap-", dir=memory))
@@ -88,6 +90,9 @@ class StagedPowercap:
         no_msr = "{ ! test -d /dev/cpu || mount -t tmpfs none /dev/cpu; }"
         script = f'mount --bind "$0/sys" /sys && {mask}{no_msr} && exec "$@"'
         return ["unshare", "--mount", "sh", "-c", script, str(self.root)]
+
+    def advanced(self, seconds):
+        """Called in the writer after each step, for a subclass with more files to advance."""
 
     def _topology(self):
         cpus = sorted(os.sched_getaffinity(0))
@@ -123,5 +128,6 @@ class StagedPowercap:
                 if zone.group:
                     os.chown(str(draft), -1, zone.group)
                 draft.replace(path)
+            self.advanced(time.monotonic() - started)
             running.set()
             time.sleep(0.005)

@@ -14,6 +14,8 @@ from hwcheck.node import LiveNode
 from tests.printed_fixes import job, printed, run
 from tests.support import FakeNode, captures, checked, write_tree
 
+pytestmark = pytest.mark.stand_in("cms")
+
 CPU = platform.machine().replace("x86_64", "amd64")
 # A system that is no Enterprise Linux, so that the stand-in suits any machine.
 ARCH = f"test1_{CPU}_gcc12"
@@ -83,20 +85,22 @@ def test_the_software_area_is_not_named_or_not_mounted(area):
 
 
 @pytest.mark.parametrize("target", [None, "T2_Gone"])
-def test_the_local_link_is_missing_or_dangles(area, target):
+def test_the_local_link_is_missing_or_dangles(area, target, staged_fault):
     (area / "SITECONF/local").unlink()
     if target:
         (area / "SITECONF/local").symlink_to(target)
     report = check(area, SOURCE)
     assert report.required_causes == {"siteconf-missing"}
+    staged_fault("F65b", report)
     run(printed(report["cms.siteconf"], "admin")[0], area)
     assert is_clean(check(area, SOURCE))
 
 
-def test_releases_from_12_6_need_siteconfig_path(area):
+def test_releases_from_12_6_need_siteconfig_path(area, staged_fault):
     table = NEW_RELEASE
     report = check(area, SOURCE, table=table)
     assert report.required_causes == {"cms-variable-unset"}
+    staged_fault("F65a", report)
     fix = printed(report["cms.variable SITECONFIG_PATH"])
     assert is_clean(check(area, SOURCE, *fix, table=table))
     elsewhere = "export SITECONFIG_PATH=/gone"

@@ -32,11 +32,13 @@ def test_a_user_counts_exactly_and_what_the_pmu_lacks_only_limits_the_node(arm_g
 
 
 @pytest.mark.parametrize("level", [3, 4])
-def test_paranoid(arm_guest, level):
+def test_paranoid(arm_guest, level, staged_fault):
     arm_guest.run(f"sysctl kernel.perf_event_paranoid={level}", check=True)
     report = checked_in(arm_guest, DEFAULT)
     assert (report.verdict, report.required_causes) == ("not-ready", {"paranoid"})
     assert report["counters.instructions"]["blocked_by"] == "counters.access"
+    if level == 3:
+        staged_fault("F10", report)
 
 
 def test_root_is_warned_of_what_users_get_and_can_check_as_one(arm_guest):
@@ -81,7 +83,7 @@ def test_events_and_sets(arm_guest):
     assert report.result("counters.slots") == ("fail", "set-too-large")
 
 
-def test_some_counters_held_by_another_process(arm_guest):
+def test_some_counters_held_by_another_process(arm_guest, staged_fault):
     spec = '[counters]\nsets.A = ["r8", "r8", "r8", "r8", "r8"]'
     with holding(arm_guest, cpu=0, count=2):
         report = checked_in(arm_guest, spec)
@@ -89,9 +91,10 @@ def test_some_counters_held_by_another_process(arm_guest):
     assert report.result("counters.slots") == ("warn", "counters-busy")
     assert report["counters.slots"]["evidence"]["slots"] == 4
     assert report.result("counters.set A") == ("fail", "counters-busy")
+    staged_fault("F23", report)
 
 
-def test_all_counters_held_on_one_cpu_of_two(packed):
+def test_all_counters_held_on_one_cpu_of_two(packed, staged_fault):
     with SmallGuest("arm64", cpus=2, files={"/hwcheck": packed}) as guest:
         with holding(guest, cpu=1, count=6):
             report = checked_in(guest, DEFAULT, user="root")
@@ -103,12 +106,14 @@ def test_all_counters_held_on_one_cpu_of_two(packed):
     assert [holder.split()[0] for holder in evidence["holders"]] == ["hog"]
     assert on_the_free_cpu.verdict == freed.verdict == "ready"
     assert freed["counters.instructions"]["evidence"]["cpus"] == "0-1"
+    staged_fault("F24", report)
 
 
-def test_a_seccomp_filter_is_the_only_cause_on_a_node_that_counts(arm_guest):
+def test_a_seccomp_filter_is_the_only_cause_on_a_node_that_counts(arm_guest, staged_fault):
     arm_guest.put("/tmp/confine.py", CHECKOUT / "tests/lab/confine.py")
     report = checked_in(arm_guest, DEFAULT, prefix="python3 /tmp/confine.py EPERM")
     assert (report.verdict, report.required_causes) == ("not-ready", {"seccomp"})
+    staged_fault("F19b", report)
 
 
 def test_a_low_limit_on_open_files(arm_guest):

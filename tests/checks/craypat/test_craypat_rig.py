@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hwcheck.node.elf import Elf
+from tests import ledger
 from tests.lab import perftools
 from tests.lab.cache import need_programs
 from tests.lab.module_systems import lmod
@@ -91,10 +92,11 @@ def test_an_application_that_starts_mpi_twice_under_pat_run(check):
     assert is_clean(check(LOAD, table='trial = "echo Experiment data directory written"'))
 
 
-def test_a_site_built_binary_needs_pat_run(check, programs):
+def test_a_site_built_binary_needs_pat_run(check, programs, staged_fault):
     table = f'binaries = ["{programs}/plain"]\n'
     report = check(LOAD, table=table)
     assert report.required_causes == {"note-link-missing"}
+    staged_fault("F64", report)
     fix = printed(report[f"craypat.binary {programs}/plain"])[0]
     assert is_clean(check("module load perftools-base", table=table + fix))
 
@@ -142,6 +144,7 @@ ROOT = "/tmp/craypat-stand-in"
 
 
 def check_in(guest, variables):
+    ledger.standing_in("craypat.loaded", "craypat.tool", "craypat.variable", "craypat.perfctr")
     prefix = f"CRAYPAT_ROOT={ROOT} {variables}"
     return checked_in(guest, "[craypat]", "--timeout 600", prefix=prefix)
 

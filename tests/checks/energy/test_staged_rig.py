@@ -41,18 +41,20 @@ def test_one_frozen_socket_fails(check):
     assert report.result("energy.domain dram") == ("pass", None)
 
 
-def test_a_wrap_during_the_measurement_is_no_fault_but_a_long_interval_is(check):
+def test_a_wrap_during_the_measurement_is_no_fault_but_a_long_interval_is(check, staged_fault):
     zones = [Zone("intel-rapl:0", "package-0", 100, span=4_000_000)]
     report = check(zones, "[energy]\ninterval = 60\n", sockets=1)
     assert report.result("energy.domain package") == ("pass", None)
     assert report.required_causes == {"energy-wraps"}
+    staged_fault("F37", report)
 
 
-def test_root_only_counters_fail_for_a_user_and_warn_for_root(check):
+def test_root_only_counters_fail_for_a_user_and_warn_for_root(check, staged_fault):
     report = check(two_sockets(mode=0o400))
     assert (report.verdict, report.required_causes) == ("not-ready", {"energy-denied"})
     assert report["energy.access"]["fix"]["ansible"] == {"hwcheck_access_energy": True}
     assert report["energy.domain package"]["blocked_by"] == "energy.access"
+    staged_fault("F33", report)
     as_root = check(two_sockets(mode=0o400), user="root")
     assert as_root.verdict == "ready"
     assert as_root.result("energy.unprivileged") == ("warn", "energy-denied")
@@ -64,12 +66,13 @@ def test_a_group_opens_the_counters_to_its_members_only(check):
     assert "4242" in outsider["energy.access"]["fix"]["user"]
 
 
-def test_masked_zones_are_not_mistaken_for_missing_hardware(check):
+def test_masked_zones_are_not_mistaken_for_missing_hardware(check, staged_fault):
     report = check(two_sockets(), masked=True)
     assert (report.verdict, report.required_causes) == ("not-ready", {"energy-masked"})
+    staged_fault("F21", report)
 
 
-def test_duplicated_zones_are_added_once(check):
+def test_duplicated_zones_are_added_once(check, staged_fault):
     zones = [
         Zone("intel-rapl-mmio:0", "package-0", 20),
         Zone("intel-rapl:0", "package-0", 20),
@@ -85,6 +88,8 @@ def test_duplicated_zones_are_added_once(check):
         "dram-0": "/sys/class/powercap/intel-rapl:0:2/energy_uj",
     }
     assert report["energy.domain uncore"]["evidence"]["verified"] is False
+    staged_fault("F40", check(zones, 'energy.added = ["*"]', sockets=1))
+    assert check(zones, 'energy.added = ["intel-rapl:0", "*:0:2"]', sockets=1).verdict == "ready"
 
 
 def test_a_missing_socket_fails_even_when_passive(check):

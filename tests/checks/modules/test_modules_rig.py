@@ -132,12 +132,17 @@ def test_statuses_mislead_both_ways(site):
 
 
 @only_tmod
-def test_a_module_command_that_always_returns_0_as_version_3_does(site):
+def test_a_module_command_that_always_returns_0_as_version_3_does(site, staged_fault):
     old = 'module() { eval "$($MODULES_CMD bash "$@")"; return 0; }'
     lines = ["module load none", "module load none || exit 1", "module load gcc || exit 1"]
     assert troubles(site.check(old, *lines)) == {
         f"job.setup line {number}": ("fail", "module-unknown") for number in (3, 4)
     }
+    wanted = "loaded = ['cray-python']"
+    report = site.check(old, "module load cray-pyhton/3.10.10", modules=wanted)
+    staged_fault("F52", report)
+    mended = site.check(old, printed_command(report["job.setup line 3"]), modules=wanted)
+    assert (mended.verdict, troubles(mended)) == ("ready", {})
 
 
 def test_the_table_alone_explains_and_its_fixes_work(site):
@@ -171,7 +176,7 @@ def test_lmod_swaps_a_module_out_and_succeeds(site):
 
 
 @only_lmod
-def test_a_stale_spider_cache(site):
+def test_a_stale_spider_cache(site, staged_fault):
     cache, core = site.folder / "cache", site.folder / "core"
     stamp, rc = site.folder / "stamp", site.folder / "lmodrc.lua"
     update = site.init.parent / "libexec/update_lmod_system_cache_files"
@@ -182,6 +187,7 @@ def test_a_stale_spider_cache(site):
     cached = {"LMOD_RC": str(rc), "LMOD_CACHED_LOADS": "yes"}
     report = site.check("module load mine", modules="loaded = ['mine']", **cached)
     assert report.result("job.setup line 2") == ("fail", "module-cache-stale")
+    staged_fault("F53", report)
     fix = printed_command(report["job.setup line 2"])
     mended = site.check(fix, "module load mine", modules="loaded = ['mine']", **cached)
     assert troubles(mended) == {}

@@ -11,6 +11,7 @@ from hwcheck.checks.papi.events import why_not_together
 from hwcheck.checks.papi.library import Papi
 from hwcheck.node import LiveNode
 from hwcheck.node.workloads import CODE, WALK_BYTES
+from tests import ledger
 from tests.lab.cache import need_programs
 from tests.support import Checked, checked, hwcheck
 
@@ -23,6 +24,7 @@ def programs():
 
 
 def stand_in(folder, initialising):
+    ledger.standing_in("papi")
     source = (
         "#include <stdlib.h>\n#include <unistd.h>\n"
         "void *PAPI_strerror(int e) { return 0; } void PAPI_get_component_info(void) {}\n"

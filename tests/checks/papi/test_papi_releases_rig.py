@@ -50,12 +50,13 @@ def test_papi_7_1(arm_guest):
     holds_for_every_release(checked_in(arm_guest, spec, prefix=f"{python} -I"))
 
 
-def test_an_empty_preset_table_is_blamed(arm_guest):
+def test_an_empty_preset_table_is_blamed(arm_guest, staged_fault):
     arm_guest.put("/tmp/empty.csv", "# nothing\n")
     spec = '[papi]\nevents = ["PAPI_TOT_INS", "INST_RETIRED"]'
     report = checked_in(arm_guest, spec, prefix="PAPI_CSV_EVENT_FILE=/tmp/empty.csv")
     assert report.result("papi.event PAPI_TOT_INS") == ("fail", "papi-setting")
     assert report.result("papi.event INST_RETIRED") == ("pass", None)
+    staged_fault("F29b", report)
 
 
 def test_a_set_that_would_fit_is_busy_while_counters_are_held(arm_guest):
@@ -69,9 +70,10 @@ def test_a_set_that_would_fit_is_busy_while_counters_are_held(arm_guest):
     assert "perf (pid" in report["papi.set A"]["summary"]
 
 
-def test_a_cpu_that_papi_does_not_know_is_papis_fault(packed):
+def test_a_cpu_that_papi_does_not_know_is_papis_fault(packed, staged_fault):
     with SmallGuest("arm64", cpus=1, cpu="max,pauth=off", files={"/hwcheck": packed}) as guest:
         guest.run("sysctl kernel.perf_event_paranoid=2", check=True)
         report = checked_in(guest, "[papi]\n[perf]")
     assert report.result("perf.instructions") == ("pass", None)
     assert report.required_causes == {"papi-too-old"}
+    staged_fault("F28", report)

@@ -59,9 +59,11 @@ def test_a_column_that_pmdumptext_drops_is_caught(node):
     assert report.result("pcp.config") == report.result("pcp.pmdumptext") == ("pass", None)
 
 
-def test_the_perfevent_agent(node):
+def test_the_perfevent_agent(node, staged_fault):
     spec = f'[pcp]\nmetrics = ["{CLOCK}"]\nperfevent = "counting"'
-    assert check(node, spec).required_causes == {"pcp-agent-missing"}
+    missing = check(node, spec)
+    assert missing.required_causes == {"pcp-agent-missing"}
+    staged_fault("F48b", missing)
     install_agent(node, EVENTS)
     report = check(node, spec.replace('"]', f'", "{RAPL}", "{MISSPELT}"]'))
     assert report.result(f"pcp.metric {CLOCK}") == report.result("pcp.perfevent") == ("pass", None)
@@ -69,6 +71,7 @@ def test_the_perfevent_agent(node):
     assert report.result(f"pcp.metric {RAPL}") == ("absent", "pcp-metric-unknown")
     assert report.result(f"pcp.metric {MISSPELT}") == ("fail", "pcp-no-values")
     assert "perfevent.conf" in report[f"pcp.metric {MISSPELT}"]["fix"]["admin"]
+    staged_fault("F48a", check(node, f'pcp.metrics = ["{MISSPELT}"]'))
 
     node.run(f"systemd-run --unit=pause {AGENT}/perfalloc && sleep 5")
     paused = check(node, spec)
@@ -77,28 +80,31 @@ def test_the_perfevent_agent(node):
     assert paused.required_causes == {"perfevent-idle"}
 
 
-def test_an_agent_with_a_section_for_another_cpu(node):
+def test_an_agent_with_a_section_for_another_cpu(node, staged_fault):
     install_agent(node, "[ppc970]\nPM_CYC cpu\n")
     report = check(node, '[pcp]\nperfevent = "counting"')
     assert report.verdict == "not-ready"
     assert report["pcp.perfevent"]["cause"] == "perfevent-idle"
+    staged_fault("F49", report)
 
 
-def test_pmcd_running_and_stopped(node):
+def test_pmcd_running_and_stopped(node, staged_fault):
     assert check(node, "[pcp]").verdict == "ready"
     node.run("systemctl stop pmcd")
     stopped, image = check(node, "[pcp]"), check(node, "[pcp]", "--image self")
     node.run("systemctl start pmcd")
     assert (stopped.verdict, stopped.required_causes) == ("not-ready", {"pmcd-down"})
     assert (image.verdict, image["pcp.pmcd"]["status"]) == ("software-ready", "deferred")
+    staged_fault("F47", stopped)
 
 
-def test_sysstat(node):
+def test_sysstat(node, staged_fault):
     node.run("systemctl stop sysstat sysstat-collect.timer; rm -f /var/log/sysstat/*")
     off = check(node, "[sysstat]")
     assert off.result("sysstat.tool") == ("pass", None)
     assert off.result("sysstat.collecting") == ("fail", "sysstat-off")
     assert "/etc/default/sysstat" in off["sysstat.collecting"]["summary"]
+    staged_fault("F50", off)
     assert check(node, "[sysstat]", "--image self").verdict == "software-ready"
 
     drop_in = "/run/systemd/system/sysstat-collect.service.d/break.conf"

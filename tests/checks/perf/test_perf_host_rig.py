@@ -32,17 +32,18 @@ def test_an_event_that_perf_does_not_know(tmp_path):
     assert report.result("perf.event nonesuch") == ("absent", "event-unknown")
 
 
-def test_buffers_beyond_the_limit_on_locked_memory(tmp_path, packed):
+def test_buffers_beyond_the_limit_on_locked_memory(tmp_path, packed, staged_fault):
     need_root("to check as nobody")
     spec = '[job]\nsetup = ["ulimit -l 0"]\nworkdir = "/"\n[perf]\nmmap_pages = 65536'
     report = checked(tmp_path, spec, "--user", "nobody", command=[packed])
     if report["counters.access"]["status"] == "pass":
         assert report.result("perf.record") == ("fail", "resource-limit")
+        staged_fault("F15", report)
     else:
         assert report["perf.record"]["blocked_by"] == "counters.access"
 
 
-def test_a_french_locale(tmp_path):
+def test_a_french_locale(tmp_path, staged_fault):
     def build(folder):
         subprocess.run(
             ["localedef", "-i", "fr_FR", "-f", "ISO-8859-1", folder / "fr_FR"], check=True
@@ -54,6 +55,7 @@ def test_a_french_locale(tmp_path):
         "ready",
         ("warn", "decimal-comma"),
     )
+    staged_fault("F62", checked(tmp_path, 'perf.events = ["task-clock"]', "--strict", env=env))
 
 
 @pytest.mark.parametrize(
@@ -66,6 +68,7 @@ def test_a_french_locale(tmp_path):
         ("echo perf version 99.0", "perf-broken"),
     ],
 )
+@pytest.mark.stand_in("perf")
 def test_a_stand_in_that_does_not_work(tmp_path, script, cause):
     (tmp_path / "perf").write_text(f"#!/bin/sh\n{script}\n")
     (tmp_path / "perf").chmod(0o755)

@@ -200,11 +200,12 @@ def test_what_is_no_python_blocks_the_imports(examine):
         }
 
 
-def test_the_default_python_is_too_old_until_a_newer_one_is_named(tmp_path):
+def test_the_default_python_is_too_old_until_a_newer_one_is_named(tmp_path, staged_fault):
     setup = job(f"PATH={python('3.6').parent}:{python('3.10').parent}")
     spec = setup + '[python]\nversion = ">=3.7"\n'
     report = checked(tmp_path, spec, cwd=tmp_path)
     assert report.required_causes == {"python-version"}
+    staged_fault("F60", report)
     fixed = f"{spec}executable = {json.dumps(printed(report['python.version'])[-1])}"
     assert checked(tmp_path, fixed, cwd=tmp_path).verdict == "ready"
 

@@ -60,7 +60,14 @@ def test_a_modules_python_with_harmless_user_packages(site):
     assert report[PANDAS]["evidence"]["origin"].startswith(str(stacks.module_python()))
 
 
-def test_a_users_numpy_and_a_stray_inspect_at_once(site):
+def test_a_stray_beside_a_script_that_needs_numpy(site, staged_fault):
+    write_tree(site.folder, {"tools/fit.py": "import numpy", "tools/inspect.py": ""})
+    staged_fault(
+        "F58", site.check(table='[python]\nimports = ["numpy"]\nscripts = ["tools/fit.py"]')
+    )
+
+
+def test_a_users_numpy_and_a_stray_inspect_at_once(site, staged_fault):
     site.run(f"python3 -m pip install -q --user {stacks.NEWER_NUMPY}")
     write_tree(site.folder, {"inspect.py": "open('ran', 'w')"})
     report = site.check()
@@ -70,6 +77,7 @@ def test_a_users_numpy_and_a_stray_inspect_at_once(site):
     assert not (site.folder / "ran").exists()
 
     site.run(printed(report[f"python.shadowing {site.folder}/inspect.py"])[0])
+    staged_fault("F56", site.check())
     assert site.check(table="[python]").result("python.user-site") == (
         "warn",
         "user-site-shadowing",

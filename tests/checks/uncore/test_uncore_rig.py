@@ -43,7 +43,9 @@ def test_a_clock_that_reads_zero_fails(check):
     assert report.result("uncore.pmu uncore_imc") == ("fail", "counts-nothing")
 
 
-def test_a_user_passes_only_if_this_machine_lets_users_count_whole_cpus(check):
+def test_a_user_passes_only_if_this_machine_lets_users_count_whole_cpus(check, staged_fault):
     paranoid = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
     report = check(CPU_CLOCK, "--user", "nobody")
     assert report.required_causes == ({"paranoid"} if paranoid > 0 else set())
+    if paranoid in (1, 2):
+        staged_fault("F42", report)
