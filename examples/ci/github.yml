@@ -1,4 +1,5 @@
-# Copy to .github/workflows/. Commit the file that `hwcheck pack -o ci/hwcheck` writes.
+# Copy to .github/workflows/. Commit the checker too:
+#     mkdir -p ci && hwcheck pack -o ci/hwcheck
 name: Fit for measuring
 on: [push, pull_request]
 permissions:

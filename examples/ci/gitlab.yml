@@ -1,4 +1,5 @@
-# Add to .gitlab-ci.yml. Commit the file that `hwcheck pack -o ci/hwcheck` writes.
+# Add to .gitlab-ci.yml. Commit the checker too:
+#     mkdir -p ci && hwcheck pack -o ci/hwcheck
 # The job runs inside the image, so it needs no container engine.
 fit-for-measuring:
   stage: test
