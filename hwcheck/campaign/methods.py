@@ -84,14 +84,22 @@ class Perf(_Counting):
         from hwcheck.checks.outcome import Concluded
 
         layout = Layout(self.node)
+        by_pmu: "dict[str, list[Placement]]" = {}
         try:
-            return PerfCounters([self._wanted(p) for name in events for p in layout.place(name)])
+            for placement in (placement for name in events for placement in layout.place(name)):
+                by_pmu.setdefault(placement.pmu, []).append(placement)
         except Concluded as conclusion:
             raise refusal("cannot count", conclusion.outcome) from None
+        wanted = []
+        for group in by_pmu.values():
+            led = layout.with_leader(group)
+            # A topdown metric cannot be tried alone in wider modes, and has those of its leader.
+            wanted += [self._wanted(placement, may_widen=led is group) for placement in led]
+        return PerfCounters(wanted)
 
-    def _wanted(self, placement: "Placement") -> Wanted:
+    def _wanted(self, placement: "Placement", may_widen: bool) -> Wanted:
         name, event = event_names.parse(placement.name), placement.event
-        if not (name.modes or placement.system_wide):
+        if may_widen and not (name.modes or placement.system_wide):
             event = self.node.probe(command_counters.in_every_allowed_mode, event)
         scale, unit = (
             (1e-6, "msec") if (event.type, event.config) in _CLOCKS else self._unit(placement, name)

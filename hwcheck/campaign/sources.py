@@ -91,7 +91,7 @@ class PerfSource(LiveSource):
         groups: "dict[str, list[Placement]]" = {}
         for placement in (placement for event in events for placement in self.place(event)):
             groups.setdefault(placement.pmu, []).append(placement)
-        for group in groups.values():
+        for group in map(self.layout.with_leader, groups.values()):
             probe = counting.count_whole_cpus if group[0].system_wide else counting.count_loop
             own = [placement.event for placement in group]
             (trial,) = self.node.probe(probe, own, group[0].cpus[:1], _TURNS_TO_START)

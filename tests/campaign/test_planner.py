@@ -1,3 +1,4 @@
+import errno
 import itertools
 import json
 
@@ -6,11 +7,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hwcheck.campaign import exports, plan, plan_here, planner
+from hwcheck.campaign.methods import Perf
 from hwcheck.campaign.sources import PapiSource, PerfSource
 from hwcheck.checks import areas
+from hwcheck.node.counting import Trial
 from hwcheck.spec import toml, validate
 from hwcheck.text import set_name
 from tests.campaign.stand_ins import Restricted, perfctr_output
+from tests.checks.counters.fake_pmu import DEVICES, FakePmu
 from tests.support import hwcheck, write_tree
 
 FOREVER = float("inf")
@@ -157,6 +161,22 @@ def test_only_counter_0_of_a_p6_has_an_enable_bit(tmp_path):
     write_tree(tmp_path, {"node": perfctr_output("Intel Pentium III", 2, "P6_MUL:0x12:0x2:0x0")})
     result = hwcheck("plan", "--perfctr-output=node", "--format=json", "P6_MUL", cwd=tmp_path)
     assert json.loads(result.stdout)["specifiers"] == {"A": ["0x00010012@1", "0x00410079@0"]}
+
+
+def test_topdown_metrics_are_planned_and_run_behind_slots(tmp_path):
+    pmu, names = FakePmu(), ["topdown-retiring", "topdown-bad-spec"]
+
+    def count_loop(events, cpus, turns):
+        if events[0].config >= 0x8000:
+            return [Trial(cpu, turns, error=errno.EINVAL) for cpu in cpus]
+        return pmu.count_loop(events, cpus, turns)
+
+    masks = dict(zip(["slots", *names], (0x4, 0x80, 0x81)))
+    files = {f"{DEVICES}/cpu/events/{name}": f"event=0,umask={masks[name]}" for name in masks}
+    node = pmu.node(tmp_path, files=files, count_loop=count_loop)
+    assert plan.make(PerfSource(node), names)["sets"] == {"A": names}
+    opened = Perf(node, None).counters(names)._wanted
+    assert [(each.name, each.modes) for each in opened] == [(name, "u") for name in masks]
 
 
 def test_exports():
