@@ -3,6 +3,7 @@
 from hwcheck import TYPE_CHECKING, model
 from hwcheck.checks import causes
 from hwcheck.checks.runner import check_node, node_for
+from hwcheck.node.facts import CPU_FOLDER
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -12,15 +13,14 @@ if TYPE_CHECKING:
     from hwcheck.model import Finding, NodeReport
     from hwcheck.node import Node
 
-_CPU = "/sys/devices/system/cpu"
 _SETTINGS = {
     "perf_event_paranoid": "/proc/sys/kernel/perf_event_paranoid",
     "nmi_watchdog": "/proc/sys/kernel/nmi_watchdog",
     "numa_balancing": "/proc/sys/kernel/numa_balancing",
-    "governor": f"{_CPU}/cpu0/cpufreq/scaling_governor",
-    "boost": f"{_CPU}/cpufreq/boost",
-    "no_turbo": f"{_CPU}/intel_pstate/no_turbo",
-    "smt": f"{_CPU}/smt/control",
+    "governor": f"{CPU_FOLDER}/cpu0/cpufreq/scaling_governor",
+    "boost": f"{CPU_FOLDER}/cpufreq/boost",
+    "no_turbo": f"{CPU_FOLDER}/intel_pstate/no_turbo",
+    "smt": f"{CPU_FOLDER}/smt/control",
     "transparent_hugepage": "/sys/kernel/mm/transparent_hugepage/enabled",
 }
 _NOT_TRIED = (

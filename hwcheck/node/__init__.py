@@ -138,6 +138,17 @@ class Node:
         except OSError:
             return None
 
+    def resolved(self, path: str) -> str:
+        """The absolute path, with every link followed."""
+        return os.path.realpath(path)
+
+    def working_folder(self) -> "str | None":
+        """None if it has been removed."""
+        try:
+            return os.getcwd()
+        except OSError:
+            return None
+
     def stat(self, path: str) -> "os.stat_result | None":
         try:
             return os.stat(self.locate(path))
@@ -213,6 +224,9 @@ class SavedNode(Node):
             number = codes.get(self._errors[path], errno.EIO)
             raise OSError(number, os.strerror(number), path)
         return super().read_bytes(path, limit)
+
+    def resolved(self, path: str) -> str:
+        return os.path.realpath(self.locate(path))[len(self.root.rstrip("/")) :] or "/"
 
     def locate(self, path: str) -> str:
         located = self.root.rstrip("/") + "/" + path.lstrip("/")

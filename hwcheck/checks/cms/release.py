@@ -41,7 +41,7 @@ def judge_release(node: "Node", scram: str, folder: str, seconds: float) -> "Out
         ending = result.ending if result.status else "set no CMSSW_BASE"
         said = f": {last_line(result.stderr)}" if result.stderr.strip() else ""
         return failed(SCRAM_FAILED, f"scram run -sh in {folder} {ending}{said}")
-    here, there = (node.probe(os.path.realpath, path) for path in (folder, base))
+    here, there = node.resolved(folder), node.resolved(base)
     if not f"{here}/".startswith(f"{there}/"):
         fix = Fix(user=f"Tell scram: `(cd {quoted(folder)} && scram build ProjectRename)`.")
         return failed(SCRAM_FAILED, f"{folder} was moved, and still sets up {base}", fix)

@@ -33,9 +33,8 @@ class Requests:
             calls = [command for command in statement.commands if command.name in ("module", "ml")]
             if not calls or statement.is_function:
                 continue
-            guarded = "&&" in statement.operators and any(
-                each.is_test for each in statement.commands
-            )
+            has_test = any(command.is_test for command in statement.commands)
+            guarded = has_test and "&&" in statement.operators
             self.is_certain &= not (statement.is_conditional or guarded)
             self.in_subshell |= bool(statement.operators & {"|", "|&", "&"})
             # A variable that this very line sets has no known value.

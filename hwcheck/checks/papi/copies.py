@@ -58,7 +58,7 @@ def _folders(node: "Node") -> "Iterator[tuple[str, str]]":
     prefixes = [(node.env[name], name) for name in _PREFIX_VARIABLES if node.env.get(name)]
     tool = node.which("papi_avail")
     if tool:
-        installed = os.path.dirname(os.path.dirname(os.path.realpath(tool)))
+        installed = os.path.dirname(os.path.dirname(node.resolved(tool)))
         prefixes.insert(0, (installed, "papi_avail on PATH"))
     for prefix, origin in prefixes:
         if prefix not in _SYSTEM_PREFIXES:

@@ -1,7 +1,5 @@
 """Takes the job's Python through its checks, in order."""
 
-import os
-
 from hwcheck import TYPE_CHECKING
 from hwcheck.checks.outcome import passed
 from hwcheck.checks.python import (
@@ -71,10 +69,8 @@ def _searched_first(context: "Context", python: startup.Python, fronts: "list[st
         return []
     if context.table.get("scripts"):
         return list(dict.fromkeys(fronts))
-    try:
-        return [os.getcwd()]
-    except OSError:  # It has been removed.
-        return []
+    folder = context.node.working_folder()
+    return [folder] if folder else []
 
 
 def _modules(

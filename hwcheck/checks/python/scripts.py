@@ -22,7 +22,7 @@ def judge_script(python: "Python", script: str, fronts: "list[str]") -> "Outcome
     except OSError as error:
         fix = Fix(user="Correct the path, which starts at the job's folder.")
         return failed(causes.SCRIPT_INVALID, f"{script}: {error.strerror}", fix)
-    fronts.append(os.path.dirname(node.probe(os.path.realpath, script)))
+    fronts.append(os.path.dirname(node.resolved(script)))
     answer = node.probe(
         interpreter.try_compile, python.path, script, env=python.env, seconds=python.seconds
     )
