@@ -3,7 +3,7 @@
 import os
 
 from hwcheck import TYPE_CHECKING
-from hwcheck.campaign import labels, readers, records
+from hwcheck.campaign import labels, launches, readers, records
 from hwcheck.errors import InputError
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def read(paths: "Sequence[str]", given: "dict[str, str]") -> "tuple[list[Measure
             runs += found
         if before == len(runs) + len(own) and (is_new or not before):
             raise InputError(f"{path} holds no results of {readers.TOOLS}")
-    runs += records.measurements(own)
+    runs += launches.measurements(own)
     for run in runs:
         run.labels.update(given)
     return runs, passed_over

@@ -1,6 +1,7 @@
 """One run's results, whichever tool took them."""
 
 from hwcheck import TYPE_CHECKING
+from hwcheck.campaign.causes import RANKS_MISSING
 
 if TYPE_CHECKING:
     from typing import Any
@@ -69,6 +70,11 @@ class Measurement:
         self.numa: "dict[str, float]" = {}
         # Faults that only the reader can see.
         self.noticed: "list[Finding]" = []
+
+    @property
+    def is_whole(self) -> bool:
+        """The command succeeded, and every rank left a record."""
+        return not self.status and all(each.cause != RANKS_MISSING.id for each in self.noticed)
 
     @property
     def tool(self) -> str:

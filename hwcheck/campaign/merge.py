@@ -43,7 +43,7 @@ class Row:
     def __init__(self, labels: "dict[str, str]", runs: "list[Measurement]") -> None:
         self.labels = labels
         self.all_runs = runs
-        self.runs = [run for run in runs if not run.status and not _is_partial(run)]
+        self.runs = [run for run in runs if run.is_whole]
         self.findings: "list[Finding]" = []
         self.trusted = True
         self.command = next((run.command for run in runs if run.command), "")
@@ -126,10 +126,6 @@ def _command_key(run: "Measurement") -> str:
 def _naturally(text: str) -> "list[tuple[str, float]]":
     pieces = re.findall(r"(\D*)(\d{1,18}(?:\.\d+)?)?", text)
     return [(word, float(number or 0)) for word, number in pieces]
-
-
-def _is_partial(run: "Measurement") -> bool:
-    return any(each.cause == causes.RANKS_MISSING.id for each in run.noticed)
 
 
 def _key(name: str) -> str:

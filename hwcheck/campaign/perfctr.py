@@ -10,7 +10,7 @@ from hwcheck.checks.outcome import Concluded, Fix, absent, failed, passed, unkno
 from hwcheck.checks.perfctr import causes, fit, perfex, survey, transcript
 from hwcheck.checks.perfctr.judge import Judge
 from hwcheck.errors import InputError
-from hwcheck.text import counted, nearest
+from hwcheck.text import counted, did_you_mean
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -70,12 +70,9 @@ class PerfctrSource(Source):
             self._specifier(event, min(self._table[event], default=0))
             return sum(1 << counter for counter in self._table[event])
         if not perfex.are_specifiers([event]):
-            near = nearest(event, self._table)
-            summary = f"perfex lists no {event} for {self._cpu}"
+            summary = f"perfex lists no {event} for {self._cpu}{did_you_mean(event, self._table)}"
             fix = Fix(user="Give perfex's numbers, or list the event in a file for --event-list.")
-            raise Concluded(
-                absent(EVENT_UNKNOWN, summary + f"; did you mean {near}?" * bool(near), fix)
-            )
+            raise Concluded(absent(EVENT_UNKNOWN, summary, fix))
         if "@" in event:
             counter = perfex.counter_of(event, 0)
             # The fixed counters of Core 2 and later are numbered from 0x40000000.
@@ -177,8 +174,7 @@ def _obstacle(judge: Judge) -> "Outcome | None":
 
 
 def gather(node: "Node", specifiers: str = "--passive") -> "Sections":
-    ran = node.run(["/bin/sh", "-s", "--", specifiers], stdin=survey.script(), seconds=50)
     try:
-        return transcript.parse(ran.stdout)
-    except ValueError:
-        raise InputError(f"the script that runs perfex {ran.ending}") from None
+        return survey.gather(node, [specifiers])
+    except Concluded as conclusion:
+        raise InputError(conclusion.outcome.summary) from None

@@ -1,5 +1,7 @@
 """Parses a command line. argparse would take as long to import as Python takes to start."""
 
+import os
+
 from hwcheck import TYPE_CHECKING
 from hwcheck.errors import InputError
 from hwcheck.formats import Style
@@ -135,6 +137,23 @@ def one_of(choices: "Iterable[str]", what: str) -> "Callable[[str], str]":
 
     vars(convert)["choices"] = choices  # For shell completion.
     return convert
+
+
+def whole_number(most: int) -> "Callable[[str], int]":
+    def convert(word: str) -> int:
+        if not (len(word) < 9 and word.isdecimal() and 1 <= int(word) <= most):
+            raise ValueError(f"'{shorten(word, 60)}' is not a number from 1 to {most}")
+        return int(word)
+
+    return convert
+
+
+def with_format(path: str, by_extension: "dict[str, str]") -> "tuple[str, str]":
+    extension = os.path.splitext(path)[1].lower()
+    if extension not in by_extension:
+        known = ", ".join(by_extension)
+        raise ValueError(f"{path} must end in one of {known}, which names its format")
+    return path, by_extension[extension]
 
 
 def seconds(word: str) -> float:

@@ -1,10 +1,8 @@
 """The options that say how to show a report and where to save it."""
 
-import os
-
 from hwcheck import TYPE_CHECKING, formats
 from hwcheck.cli import console
-from hwcheck.cli.options import Option, one_of
+from hwcheck.cli.options import Option, one_of, with_format
 from hwcheck.errors import InputError
 from hwcheck.model import EXIT_CODES
 
@@ -15,19 +13,11 @@ if TYPE_CHECKING:
     from hwcheck.model import Report
 
 
-def _output_file(path: str) -> "tuple[str, str]":
-    known = formats.by_extension()
-    extension = os.path.splitext(path)[1].lower()
-    if extension not in known:
-        raise ValueError(f"{path} must end in one of {', '.join(known)}, which names its format")
-    return path, known[extension]
-
-
 OUTPUT = Option(
     "--output",
     "also write there, in the extension's format; repeatable",
     "FILE",
-    _output_file,
+    lambda path: with_format(path, formats.by_extension()),
     repeat=True,
     short="-o",
 )

@@ -1,11 +1,10 @@
 """Shows and saves an audit. `audit` and `run` share it."""
 
 import json
-import os
 
 from hwcheck import TYPE_CHECKING, optional
 from hwcheck.cli import console
-from hwcheck.cli.options import Option
+from hwcheck.cli.options import Option, with_format
 from hwcheck.formats import Style
 from hwcheck.formats.page import BOLD, GREEN, RED, YELLOW, Page
 from hwcheck.model import FAIL
@@ -19,13 +18,6 @@ if TYPE_CHECKING:
 FORMATS = {".txt": "text", ".json": "json", ".csv": "csv", ".html": "html"}
 HTML_MODULE = "hwcheck.controller.campaign_page"
 _MOST_FINDINGS, _MOST_COUNTERS = 8, 40
-
-
-def _output_file(path: str) -> "tuple[str, str]":
-    extension = os.path.splitext(path)[1].lower()
-    if extension not in FORMATS:
-        raise ValueError(f"{path} must end in one of {', '.join(FORMATS)}, which names its format")
-    return path, FORMATS[extension]
 
 
 def _percent(word: str) -> float:
@@ -42,7 +34,7 @@ OUTPUT = Option(
     "--output",
     "also write the result there: .csv, .json, .html or .txt; repeatable",
     "FILE",
-    _output_file,
+    lambda path: with_format(path, FORMATS),
     repeat=True,
     short="-o",
 )

@@ -4,21 +4,14 @@ import os
 
 from hwcheck import TYPE_CHECKING
 from hwcheck.cli import console
-from hwcheck.cli.options import Option
-from hwcheck.text import shorten
+from hwcheck.cli.options import Option, whole_number
 
 if TYPE_CHECKING:
     from typing import Any
 
     from hwcheck.remote import Route, Watcher
 
-_MOST_AT_ONCE = 1024
-
-
-def _parallel(word: str) -> int:
-    if not (len(word) < 9 and word.isdecimal() and 1 <= int(word) <= _MOST_AT_ONCE):
-        raise ValueError(f"'{shorten(word, 60)}' is not a number from 1 to {_MOST_AT_ONCE}")
-    return int(word)
+_parallel = whole_number(1024)
 
 
 OPTIONS = [

@@ -4,20 +4,20 @@ import os
 import stat
 
 from hwcheck import TYPE_CHECKING, optional, spec
-from hwcheck.campaign import folder, labels, launchers, methods, records
+from hwcheck.campaign import folder, labels, launchers, launches, methods, records
 from hwcheck.campaign.audit import Audit, Expectations
 from hwcheck.campaign.choice import Choice
 from hwcheck.campaign.rotation import Rotation, Step
 from hwcheck.checks import areas, as_root
 from hwcheck.cli import console, results
-from hwcheck.cli.options import Command, HelpWanted, Option, one_of
+from hwcheck.cli.options import Command, HelpWanted, Option, one_of, whole_number
 from hwcheck.errors import InputError
 from hwcheck.formats import Style
 from hwcheck.formats.page import Page
 from hwcheck.node import LiveNode, facts, programs, trust
 from hwcheck.node.isolation import describe_exception
 from hwcheck.node.measured import Launch
-from hwcheck.text import counted, listed, shorten
+from hwcheck.text import counted, listed
 
 if TYPE_CHECKING:
     from typing import Any
@@ -25,16 +25,9 @@ if TYPE_CHECKING:
     from hwcheck.node import Node
 
 REFUSED, CANNOT_EXECUTE, NOT_FOUND = 125, 126, 127
-_MOST = 10_000
 # A run proves the sets that it uses; the rest of these areas is not its concern.
 _CHECKED_BY_THE_METHOD = ("job", "counters", "papi", "perfctr", "craypat")
-
-
-def _number(word: str) -> int:
-    if not (len(word) < 9 and word.isdecimal() and 1 <= int(word) <= _MOST):
-        raise ValueError(f"'{shorten(word, 60)}' is not a number from 1 to {_MOST}")
-    return int(word)
-
+_number = whole_number(10_000)
 
 COMMAND = Command(
     "hwcheck run [OPTION...] -- COMMAND...",
@@ -200,7 +193,7 @@ def _as_prefix(rotation: Rotation, options: "dict[str, Any]") -> int:
     # By itself: the other ranks may still be running.
     alone = records.Record(record, rank=0, ranks=1)
     alone.folder = record.folder
-    audit = Audit(records.measurements([alone]))
+    audit = Audit(launches.measurements([alone]))
     if not audit.trusted:
         page = Page(Style())
         results.add_causes(page, audit)
@@ -240,10 +233,10 @@ def _duration(seconds: float) -> str:
 def _merge(rotation: Rotation, options: "dict[str, Any]", show: bool) -> bool:
     """Writes the whole campaign's result, and shows and judges this configuration's."""
     campaign, stated = rotation.configuration.campaign, Expectations(tolerance=options["tolerance"])
-    own = Audit(records.measurements(rotation.configuration.records()), stated)
+    own = Audit(launches.measurements(rotation.configuration.records()), stated)
     if show:
         console.tell(results.render(own, "text", Style()))
-    whole = Audit(records.measurements(map(records.load, records.paths_in(campaign))), stated)
+    whole = Audit(launches.measurements(map(records.load, records.paths_in(campaign))), stated)
     names = folder.MERGED if optional.load(results.HTML_MODULE) else folder.MERGED[:2]
     outputs = [(os.path.join(campaign, name), name.partition(".")[2]) for name in names]
     results.save(whole, outputs + options["output"])

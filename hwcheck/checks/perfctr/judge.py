@@ -7,7 +7,7 @@ from hwcheck.checks import causes as general
 from hwcheck.checks.counters import causes as counting
 from hwcheck.checks.outcome import Concluded, Fix, absent, failed, passed, unknown, warned
 from hwcheck.checks.perfctr import causes, fit, perfex, presence
-from hwcheck.text import counted, last_line, listed, nearest
+from hwcheck.text import counted, did_you_mean, last_line, listed
 
 if TYPE_CHECKING:
     from hwcheck.checks.outcome import Outcome
@@ -141,8 +141,7 @@ class Judge:
             raise Concluded(unknown(causes.NO_EVENT_LIST, f"perfex cannot place names on {cpu}"))
         if event in table:
             return table[event]
-        near = nearest(event, table)
-        hint = f"; did you mean {near}?" if near else ""
+        hint = did_you_mean(event, table)
         fix = Fix(user="Give a set either names that `perfex -l` lists, or only numbers.")
         raise Concluded(failed(counting.EVENT_UNKNOWN, f"{cpu} has no event {event}{hint}", fix))
 

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from hwcheck.checks.context import Check, Context
     from hwcheck.checks.outcome import Outcome
     from hwcheck.model import Finding
+    from hwcheck.node import Node
 
 _SECONDS = 50
 
@@ -28,7 +29,7 @@ def findings(
     judges = []
 
     def driver() -> "Outcome":
-        judges.append(Judge(sections or _gather(context)))
+        judges.append(Judge(sections or _gather_for_spec(context)))
         return judges[0].driver()
 
     found = context.attempt(checks.DRIVER, driver)
@@ -37,12 +38,16 @@ def findings(
         yield from _above_the_driver(context, judges[0])
 
 
-def _gather(context: "Context") -> "dict[str, transcript.Section]":
+def _gather_for_spec(context: "Context") -> "dict[str, transcript.Section]":
     table = context.table
     sets = [[event] for event in table.get("events", [])] + list(table.get("sets", {}).values())
     words = [" ".join(events) for events in sets if perfex.are_specifiers(events)]
-    argv = ["/bin/sh", "-s", "--", *(["--passive"] if context.plan.passive else words)]
-    ran = context.node.run(argv, stdin=script(), seconds=_SECONDS)
+    return gather(context.node, ["--passive"] if context.plan.passive else words)
+
+
+def gather(node: "Node", arguments: "list[str]") -> "dict[str, transcript.Section]":
+    """Runs gather.sh on the node. Raises Concluded."""
+    ran = node.run(["/bin/sh", "-s", "--", *arguments], stdin=script(), seconds=_SECONDS)
     try:
         return transcript.parse(ran.stdout)
     except ValueError:
