@@ -3,7 +3,7 @@
 from hwcheck import TYPE_CHECKING
 from hwcheck.checks.energy import causes
 from hwcheck.checks.outcome import Concluded, Fix, Outcome, absent, failed, passed, unknown
-from hwcheck.node import energy
+from hwcheck.node import energy, facts
 from hwcheck.node.energy import PERF, POWERCAP, job_step
 from hwcheck.text import shorten
 
@@ -25,17 +25,22 @@ def judge_slurm(found: "Routes", seconds: float) -> Outcome:
     if plugins["AcctGatherEnergyType"] != "rapl":
         summary = f"Slurm's plugin is {plugins['AcctGatherEnergyType']}; only rapl can be compared"
         return unknown(causes.SLURM_ENERGY_UNTRIED, summary)
-    # The plugin adds up packages and their memory. The other routes do not give both.
-    route = next((route for route in found.readable if route in (POWERCAP, PERF)), None)
-    if route is None:
-        return unknown(causes.SLURM_ENERGY_UNTRIED, "this user can read neither powercap nor perf")
-    counters = [
-        c for c in energy.distinct(found.counters[route]) if c.domain in ("package", "dram")
-    ]
+    route, counters = _packages_and_memory(found)
     seen = node.probe(
         job_step.compare, step, min(seconds, _LONGEST_SECONDS), node=node, counters=counters
     )
     return _judge(seen, route, plugins.get("AcctGatherProfileType", "") not in _NO_PLUGIN)
+
+
+def _packages_and_memory(found: "Routes") -> "tuple[str, list[energy.Counter]]":
+    """What the plugin adds up. The other routes do not give both."""
+    sockets = list(facts.sockets(found.node))
+    for route in (route for route in found.readable if route in (POWERCAP, PERF)):
+        own = [c for c in energy.distinct(found.counters[route]) if c.domain in ("package", "dram")]
+        if own and not energy.sockets_without("package", own, sockets):
+            return route, own
+    summary = "neither powercap nor perf gives this user every package"
+    raise Concluded(unknown(causes.SLURM_ENERGY_UNTRIED, summary))
 
 
 def _judge(seen: job_step.Comparison, route: str, may_lag: bool) -> Outcome:

@@ -57,7 +57,9 @@ def slurm(tmp_path, monkeypatch):
     monkeypatch.setattr(job_step.time, "monotonic", lambda: now[0])
     monkeypatch.setattr(job_step.time, "sleep", sleep)
 
-    def judge(charge=lambda joules: f"{joules:.0f}\n", delay=0.02, env=None, **settings):
+    def judge(
+        charge=lambda joules: f"{joules:.0f}\n", delay=0.02, env=None, zone="package-0", **settings
+    ):
         def run(argv, **options):
             if argv[0] == "scontrol":
                 config = {**RAPL, "AcctGatherProfileType": "(null)", **settings}
@@ -67,7 +69,8 @@ def slurm(tmp_path, monkeypatch):
             return Completed(0, charge(100 * now[0]))
 
         env = {**STEP, **(env or {})}
-        node = FakeNode(tmp_path, {**BARE, **POWERCAP}, env=env, run=run, compare=job_step.compare)
+        files = {**BARE, **POWERCAP, f"{ZONE}/name": zone}
+        node = FakeNode(tmp_path, files, env=env, run=run, compare=job_step.compare)
         try:
             outcome = accounting.judge_slurm(Routes(node), 30)
         except Concluded as conclusion:
@@ -87,6 +90,7 @@ WRONG, UNTRIED = ("fail", "slurm-energy-wrong"), ("unknown", "slurm-energy-untri
         ({}, ("pass", None)),
         ({"delay": 0.3}, ("pass", None)),
         ({"delay": 3}, UNTRIED),
+        ({"zone": "psys"}, UNTRIED),
         ({"charge": lambda joules: f"{1.2 * joules:.0f}\n"}, WRONG),
         ({"charge": lambda joules: f"{0.8 * joules:.0f}\n"}, WRONG),
         ({"charge": lambda joules: "0\n"}, WRONG),

@@ -6,6 +6,8 @@ from hwcheck.checks.files import hpl
 from tests.printed_fixes import printed
 from tests.support import write_tree
 
+pytestmark = pytest.mark.stand_in("files")
+
 
 def hpl_dat(n="1000", grids="1", p="2", q="4"):
     head = ["A title", "and another", "HPL.out  file", "6  device", "1  sizes", f"{n}  Ns"]

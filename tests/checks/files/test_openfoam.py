@@ -8,6 +8,8 @@ from hwcheck.checks.files.openfoam import Decomposition
 from tests.printed_fixes import printed, run
 from tests.support import write_tree
 
+pytestmark = pytest.mark.stand_in("files")
+
 DICTIONARY = """/* numberOfSubdomains 3; */
 FoamFile { version 2.0; object decomposeParDict; }
 numberOfSubdomains 8; // numberOfSubdomains 5;
