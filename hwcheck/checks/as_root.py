@@ -93,13 +93,12 @@ def _keys_that_run(content: "dict[str, Any]") -> "Iterator[str]":
 
 
 def _vet_line(line: str, env: "dict[str, str]", csh: bool, depth: int) -> None:
-    from hwcheck.checks.modules.requests import assignments
     from hwcheck.spec import shell_text
 
     for statement in shell_text.statements(line, csh):
         for inner in shell_text.substitutions(statement.text) if depth else ():
             _vet_line(inner, dict(env), csh, depth - 1)
-        for name, word in assignments(statement).items():
+        for name, word in statement.assignments().items():
             env[name] = _expanded(word, env)
             if name in trust.ALL:
                 entries = (entry for entry in env[name].split(":") if entry != "$")
