@@ -25,6 +25,7 @@ def need(module: str, purpose: str, package: str) -> "Any":
     if loaded is None:
         raise InputError(
             f"{purpose} needs the package {package} and the whole of hwcheck, not the single "
-            "file. With Python 3.10 or later, run `pip install .` in a clone"
+            "file. With Python 3.10 or later, run `pip install .` in a clone, in a virtual "
+            "environment"
         )
     return loaded

@@ -14,7 +14,7 @@ from hwcheck import spec as specs
 from hwcheck.checks import areas
 from hwcheck.checks.context import Plan
 from hwcheck.checks.survey import check_area
-from hwcheck.node import SavedNode
+from hwcheck.node import SavedNode, perf_event
 from hwcheck.packing import resource
 from tests import ledger
 
@@ -28,6 +28,12 @@ def captures(folder):
     if not path.exists():
         pytest.skip(f"no captured output at {path}")
     return path
+
+
+def need_perf_events():
+    """Containers block them, and Debian keeps them from ordinary users."""
+    if perf_event.open_error(perf_event.TASK_CLOCK):
+        pytest.skip("this user may not open perf events here")
 
 
 def write_tree(root, files):

@@ -13,13 +13,14 @@ import pytest
 from hwcheck.campaign.launchers import launcher_in, rank_in
 from hwcheck.node import LiveNode
 from tests.campaign.samples import pat_report
-from tests.support import CHECKOUT, hwcheck, is_running, write_tree
+from tests.support import CHECKOUT, hwcheck, is_running, need_perf_events, write_tree
 
 SPEC = '[counters.sets]\nA = ["task-clock"]\nB = ["page-faults"]\nC = ["minor-faults"]'
 
 
 @pytest.fixture
 def run(tmp_path):
+    need_perf_events()
     write_tree(tmp_path, {"spec.toml": SPEC})
 
     def run(*words, **options):

@@ -12,7 +12,7 @@ from tests.lab import perfex
 from tests.lab.cache import CHECKOUT, cached, need_programs
 from tests.lab.debian import run_step
 from tests.lab.powercap import StagedPowercap, Zone
-from tests.support import hwcheck, write_tree
+from tests.support import hwcheck, need_perf_events, write_tree
 
 pytestmark = pytest.mark.rig
 
@@ -96,6 +96,7 @@ def test_energy_is_right_across_wraps(tmp_path, packed):
 
 
 def test_plan_through_a_command_and_in_the_jobs_shell(tmp_path):
+    need_perf_events()
     write_tree(
         tmp_path,
         {"spec": f'[job]\nsetup = ["touch {tmp_path}/entered"]', "bad": '[job]\nsetup = ["false"]'},

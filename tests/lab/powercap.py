@@ -57,6 +57,8 @@ class StagedPowercap:
         self.masked, self.files = masked, files or {}
 
     def __enter__(self):
+        if any(zone.group for zone in self.zones):
+            need_root("to give a file to another group")
         ledger.standing_in("energy", "uncore", "system", "counters.pmu")
         # In memory where possible: a busy disk would stall the counters.
         memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None

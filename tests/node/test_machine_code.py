@@ -10,6 +10,7 @@ import pytest
 
 from hwcheck.node import isolation, native
 from hwcheck.node.architectures import ARCHITECTURES, INSTRUCTIONS_PER_TURN
+from tests.lab.cache import need_programs
 
 pytestmark = [
     pytest.mark.hardware,
@@ -45,6 +46,7 @@ def test_single_stepping_confirms_the_loops_length(turns):
 
 
 def test_a_disassembler_confirms_the_counter_reader(tmp_path):
+    need_programs("objdump")
     code = tmp_path / "code"
     code.write_bytes(X86.counter_reader(0x40000001))
     objdump = ["objdump", "-D", "-b", "binary", "-m", "i386:x86-64", "-M", "intel", str(code)]

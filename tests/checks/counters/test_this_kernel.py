@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from hwcheck.checks.counters.placement import Layout
-from hwcheck.node import LiveNode, perf_event
-from tests.support import CHECKOUT, Checked, checked, hwcheck
+from hwcheck.node import LiveNode
+from tests.support import CHECKOUT, Checked, checked, hwcheck, need_perf_events
 
 HAS_PMU = bool(Layout(LiveNode()).cores)
 CLOCK = '[counters]\nevents = ["task-clock"]'
@@ -14,8 +14,7 @@ CLOCK = '[counters]\nevents = ["task-clock"]'
 
 @pytest.fixture(autouse=True)
 def perf_events_allowed():
-    if perf_event.open_error(perf_event.TASK_CLOCK):
-        pytest.skip("this user may not open perf events here")
+    need_perf_events()
 
 
 def confined(how):

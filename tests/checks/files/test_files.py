@@ -13,6 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hwcheck.checks.files import kinds
+from tests.lab.cache import need_programs
 from tests.printed_fixes import printed, run
 from tests.support import checked, write_tree
 
@@ -39,8 +40,18 @@ def tarred(data):
     return archive.getvalue()
 
 
-@pytest.mark.parametrize("pack", [zipped, tarred, gzip.compress, bz2.compress, lzma.compress])
-def test_a_tpr_that_is_an_archive_is_unpacked_by_the_fix(examine, tmp_path, pack):
+PACKERS = {
+    "unzip": zipped,
+    "tar": tarred,
+    "gunzip": gzip.compress,
+    "bunzip2": bz2.compress,
+    "unxz": lzma.compress,
+}
+
+
+@pytest.mark.parametrize(("program", "pack"), PACKERS.items(), ids=list(PACKERS))
+def test_a_tpr_that_is_an_archive_is_unpacked_by_the_fix(examine, tmp_path, program, pack):
+    need_programs(program)
     write_tree(tmp_path, {"in/bench RIB.tpr": pack(TPR)})
     faults = examine("in/bench RIB.tpr")
     assert causes(faults) == {"content": "wrong-file-kind"}
