@@ -2,10 +2,12 @@
 
 from hwcheck import TYPE_CHECKING
 from hwcheck.errors import Untrusted
-from hwcheck.node import accounts, processes, programs
+from hwcheck.node import accounts, cpulist, processes, programs
 
 if TYPE_CHECKING:
     from hwcheck.node import Node
+
+_DAEMONS = {"slurmd", "slurmstepd"}
 
 
 def is_login_node(node: "Node") -> bool:
@@ -16,21 +18,17 @@ def is_login_node(node: "Node") -> bool:
     sinfo = node.which("sinfo")
     if not sinfo or "slurmd" in processes.names(node).values():
         return False
-    # SINFO_PARTITION and its like would hide nodes.
-    env = {name: value for name, value in node.env.items() if not name.startswith("SINFO_")}
-    argv = [sinfo, "--all", "--noheader", "--Node", "--format=%N %n"]
-    try:
-        answer = node.run(argv, env=env, seconds=5)
-    except Untrusted:  # Slurm's files often belong to its own account, and anyone may ask it.
-        answer = node.probe(programs.run, argv, env=env, seconds=5, account=accounts.nobody())
+    answer = _ask(node, [sinfo, "--all", "--noheader", "--Node", "--format=%N %n"])
     names = {name.partition(".")[0].lower() for name in answer.stdout.split()}
     return answer.status == 0 and bool(names) and node.name.partition(".")[0].lower() not in names
 
 
 def other_jobs(node: "Node") -> "list[str] | None":
-    """The ids of the jobs here that this process is not part of; None if hidepid hides them."""
+    """The ids of the jobs here that this process is not part of; None if they are hidden."""
     names = processes.names(node)
-    if 1 not in names:
+    # hidepid hides init. A container has an init of its own, and hides the Slurm that started it.
+    in_a_container = "SLURMD_NODENAME" in node.env and _DAEMONS.isdisjoint(names.values())
+    if 1 not in names or in_a_container:
         return None
     # Each step has a slurmstepd, which calls itself "slurmstepd: [JOB.STEP]".
     titles = (node.read(f"/proc/{pid}/cmdline") for pid in names if names[pid] == "slurmstepd")
@@ -39,3 +37,28 @@ def other_jobs(node: "Node") -> "list[str] | None":
     groups = (node.read("/proc/self/cgroup") or "").replace("\n", "/").split("/")
     own = {node.env.get("SLURM_JOB_ID"), *(name[4:] for name in groups if name[:4] == "job_")}
     return sorted((job for job in jobs if job.isdecimal() and job not in own), key=int)
+
+
+def reserved_cpus(node: "Node") -> int:
+    """How many CPUs Slurm keeps for the system. Which, it says only in a numbering of its own."""
+    name = node.env.get("SLURMD_NODENAME")
+    scontrol = node.which("scontrol") if name else None
+    if not (name and scontrol):
+        return 0
+    words = _ask(node, [scontrol, "--all", "show", "node", name]).stdout.split()
+    # The first of each key: a comment or a reason, which come last, may hold any words.
+    said = {key: value for key, _, value in (word.partition("=") for word in reversed(words))}
+    try:
+        by_cores = int(said.get("CoreSpecCount", 0)) * int(said.get("ThreadsPerCore", 1))
+        return max(by_cores, len(cpulist.parse(said.get("CPUSpecList", ""))))
+    except ValueError:
+        return 0
+
+
+def _ask(node: "Node", argv: "list[str]") -> programs.Completed:
+    # SINFO_PARTITION and its like would hide nodes.
+    env = {name: value for name, value in node.env.items() if not name.startswith("SINFO_")}
+    try:
+        return node.run(argv, env=env, seconds=5)
+    except Untrusted:  # Slurm's files often belong to its own account, and anyone may ask it.
+        return node.probe(programs.run, argv, env=env, seconds=5, account=accounts.nobody())

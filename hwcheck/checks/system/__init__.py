@@ -32,7 +32,10 @@ def check(context: "Context") -> "Iterator[Finding]":
     most, exclusive = table.get("load"), table.get("exclusive", False)
     load = context.attempt(LOAD, lambda: sharing.judge_load(node, most, context.required))
     yield caveat(load, asked=most is not None)
-    yield caveat(context.attempt(CPUSET, lambda: sharing.judge_cpuset(node, exclusive)), exclusive)
+    cpuset = context.attempt(
+        CPUSET, lambda: sharing.judge_cpuset(node, exclusive, context.required)
+    )
+    yield caveat(cpuset, exclusive)
     # These two go through every process, and ask Slurm: too slow for a plain survey.
     if context.required:
         jobs = context.attempt(OTHER_JOBS, lambda: sharing.judge_other_jobs(node, exclusive))

@@ -23,13 +23,17 @@ def judge_load(node: "Node", most: "int | None", watch: bool) -> Outcome:
     return outcome.as_warning() if most is None else outcome
 
 
-def judge_cpuset(node: "Node", exclusive: bool = False) -> Outcome:
+def judge_cpuset(node: "Node", exclusive: bool = False, ask_slurm: bool = True) -> Outcome:
     allowed, online = _allowed(node), facts.online_cpus(node)
     # No process gets isolated CPUs unless it asks for them.
     isolated = node.read_cpus(f"{facts.CPU_FOLDER}/isolated") or []
     lacking = set(online).difference(allowed, isolated)
     if not lacking:
         return passed("the job may run on every CPU")
+    withheld = set(online).difference(allowed)
+    if ask_slurm and len(withheld) == slurm.reserved_cpus(node):
+        summary = f"the job has all but the {counted(len(withheld), 'CPU')} that Slurm keeps"
+        return passed(summary, reserved=cpulist.fold(withheld))
     sockets = [socket for socket, cpus in facts.sockets(node).items() if lacking >= set(cpus)]
     summary = f"the job has {cpulist.named(set(allowed) & set(online))} of {cpulist.fold(online)}"
     summary += f", and none on socket {cpulist.fold(sockets)}" if sockets else ""
@@ -61,7 +65,8 @@ def judge_other_jobs(node: "Node", exclusive: bool) -> Outcome:
 def _judge_unseen_jobs(node: "Node", exclusive: bool) -> Outcome:
     """Without cgroups a job may run on every CPU of a shared node, so its cpuset proves nothing."""
     summary = "other users' processes are hidden"
-    if node.env.get("SLURM_CPUS_ON_NODE") == str(len(facts.online_cpus(node))):
+    given, online = node.env.get("SLURM_CPUS_ON_NODE"), len(facts.online_cpus(node))
+    if given and (given == str(online) or given == str(online - slurm.reserved_cpus(node))):
         return passed(f"{summary}, but Slurm gave this job every CPU", verified=False)
     if not exclusive:
         return passed(f"{summary}; not verified", verified=False)

@@ -116,6 +116,34 @@ def test_hidden_processes_do_not_prove_a_node_exclusive(check):
         assert faults(check(hidden, env=env, exclusive=True)) == {("unknown", "shared-node")}
 
 
+def test_a_container_with_its_own_processes_does_not_prove_a_node_exclusive(check):
+    env = {"SLURMD_NODENAME": "n1", "SLURM_JOB_ID": "7", "SLURM_CPUS_ON_NODE": "1"}
+    assert faults(check(env=env, exclusive=True)) == {("unknown", "shared-node")}
+    assert not faults(check(job(50, "7.0"), env=env, exclusive=True))
+
+
+@pytest.mark.parametrize(
+    "said, cpus, is_whole",
+    [
+        ("CoreSpecCount=1 CPUSpecList=6-7 ThreadsPerCore=2", [0, 1, 2, 4, 5, 6], True),
+        ("CoreSpecCount=1 ThreadsPerCore=2", range(6), True),
+        ("CPUSpecList=0,4 ThreadsPerCore=1", range(6), True),
+        ("CoreSpecCount=1 CPUSpecList=6-7 ThreadsPerCore=2", range(4), False),
+        ("ThreadsPerCore=2", range(6), False),
+        ("CoreSpecCount=N/A", range(6), False),
+    ],
+)
+def test_cores_that_slurm_keeps_are_not_lacking(tmp_path, said, cpus, is_whole):
+    files = {**QUIET, f"{CPUS}/online": "0-7", "/bin/scontrol": ""}
+    del files["/proc/1/comm"]
+    env = {"PATH": "/bin", "SLURMD_NODENAME": "n1", "SLURM_CPUS_ON_NODE": str(len(cpus))}
+    probes = {"watch": lambda node: 0, "run": lambda argv, **options: Completed(0, said)}
+    node = FakeNode(tmp_path, files, cpus, env, **probes)
+    (tmp_path / "bin/scontrol").chmod(0o755)
+    expected = set() if is_whole else {("fail", "partial-cpuset"), ("unknown", "shared-node")}
+    assert faults(findings(node, "system", {"system": {"exclusive": True}})) == expected
+
+
 @pytest.mark.parametrize("nodes, status", [("n1 n1\n", "warn"), ("n1 fake.site\n", "pass")])
 def test_a_login_node_warns(tmp_path, nodes, status):
     answer = Completed.__new__(Completed)

@@ -1,0 +1,24 @@
+"""Reserved cores, as a real Slurm states them. taskset stands in for its cpuset."""
+
+import os
+
+import pytest
+
+from tests.lab.slurm import Cluster
+from tests.support import Checked
+
+pytestmark = [pytest.mark.rig, pytest.mark.slow]
+
+
+def test_a_job_with_all_but_the_reserved_cores_has_the_node(packed):
+    cpus = os.cpu_count()
+    layout = f"NodeAddr=127.0.0.2 CPUs={cpus} Sockets=1 CoresPerSocket={cpus}"
+    config = (
+        f"NodeName=listed Port=17004 {layout} CpuSpecList={cpus - 1}\n"
+        f"NodeName=counted Port=17005 {layout} CoreSpecCount=1\n"
+    )
+    with Cluster(config, {"/hwcheck": packed}) as cluster:
+        for name, status in (("listed", "pass"), ("counted", "pass"), ("n1", "warn")):
+            command = f"SLURMD_NODENAME={name} taskset -c 0-{cpus - 2} /hwcheck --only system"
+            ran = cluster.run(f"{command} --format json", user="alice", check=False)
+            assert Checked(ran)["system.cpuset"]["status"] == status, name
