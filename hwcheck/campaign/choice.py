@@ -1,7 +1,7 @@
 """Decides which sets a run has, from its options and the spec."""
 
 from hwcheck import TYPE_CHECKING
-from hwcheck.campaign import plan_here
+from hwcheck.campaign import event_lists
 from hwcheck.campaign.merge import BASELINE
 from hwcheck.errors import InputError
 from hwcheck.text import set_name, shorten, suggestion
@@ -19,8 +19,8 @@ class Choice:
     """Either `sets`, or `events` that are still to be split."""
 
     def __init__(self, options: "dict[str, Any]", tables: "dict[str, Any]") -> None:
-        self.anchors = plan_here.split_names(options["anchor"])
-        self.events = plan_here.split_names(options["events"])
+        self.anchors = event_lists.split_names(options["anchor"])
+        self.events = event_lists.split_names(options["events"])
         self.sets: "dict[str, list[str]]" = {}
         self.source = options["with"]
         only = options["set"]
@@ -28,24 +28,24 @@ class Choice:
             raise InputError("--events names no event")
         if not self.events:
             self._take_from(tables, only)
-        self.source = self.source or plan_here.source_for([*self.events, *self.anchors])
+        self.source = self.source or event_lists.source_for([*self.events, *self.anchors])
         if self.source == "perfctr":
             raise InputError("for perfctr, `hwcheck plan --format perfex` writes the script to run")
         if only and not self.sets:
             self.sets = {only: self.events}
         elif self.source == "craypat" and not self.sets:
             lists = options["events"] or [",".join(self.events)]
-            self.sets = {set_name(n): plan_here.split_names([own]) for n, own in enumerate(lists)}
+            self.sets = {set_name(n): event_lists.split_names([own]) for n, own in enumerate(lists)}
         if BASELINE in self.sets:
             raise InputError(f"no set may be named {BASELINE}, which stands for a plain run")
         self.sets = {
             label: list(dict.fromkeys([*own, *self.anchors])) for label, own in self.sets.items()
         }
-        plan_here.validate(self.source, [*self.events, *self.anchors])
+        event_lists.validate(self.source, [*self.events, *self.anchors])
 
     def _take_from(self, tables: "dict[str, Any]", only: "str | None") -> None:
         sources = {"perf": ["perf"], None: ["perf", "papi"]}.get(self.source, ["papi"])
-        own = {source: tables.get(plan_here.AREAS[source], {}) for source in sources}
+        own = {source: tables.get(event_lists.AREAS[source], {}) for source in sources}
         if only:
             offering = [source for source in sources if only in own[source].get("sets", {})]
             if not offering:

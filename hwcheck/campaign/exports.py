@@ -5,7 +5,7 @@ import re
 from shlex import quote
 
 from hwcheck import TYPE_CHECKING
-from hwcheck.campaign.plan_here import AREAS
+from hwcheck.campaign.event_lists import AREAS
 from hwcheck.packing import resource
 from hwcheck.text import counted, listed, printable
 

@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from hwcheck.checks.outcome import Outcome
 
 SCHEMA = 1
-MOST_EVENTS = 500
 
 
 class Source:

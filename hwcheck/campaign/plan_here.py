@@ -5,55 +5,16 @@ import os
 
 from hwcheck import TYPE_CHECKING
 from hwcheck.campaign import plan
+from hwcheck.checks import requirements
 from hwcheck.errors import InputError
-from hwcheck.node import LiveNode, event_names, facts, isolation, slurm
-from hwcheck.text import last_line, shorten
+from hwcheck.node import LiveNode, facts, isolation, slurm
+from hwcheck.text import last_line
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
     from typing import Any
 
     from hwcheck.campaign.sources import LiveSource
     from hwcheck.node import Node
-
-SOURCES = ("perf", "papi", "perfctr")
-AREAS = {"perf": "counters", "papi": "papi", "perfctr": "perfctr"}
-
-
-def split_names(words: "Sequence[str]") -> "list[str]":
-    """At commas and blanks, except between a PMU's slashes."""
-    import re
-
-    pattern = r"[A-Za-z_][\w.-]*/[^/]*/[^,\s]*|[^,\s]+"
-    split = (re.findall(pattern, w) if "/" in w else w.replace(",", " ").split() for w in words)
-    names = list(dict.fromkeys(name for own in split for name in own))
-    if len(names) > plan.MOST_EVENTS:
-        raise InputError(f"there are {len(names)} events; the limit is {plan.MOST_EVENTS}")
-    return names
-
-
-def source_for(names: "Sequence[str]") -> str:
-    """By their spelling. libpfm's names are in capitals, and PAPI takes perf's common ones too."""
-    if any(name.startswith(("0x", "K7_", "K8_", "K8C_", "P6_", "PPC")) for name in names):
-        return "perfctr"
-    is_papis = ("::" in name or name.startswith("PAPI_") or _is_libpfms(name) for name in names)
-    return "papi" if any(is_papis) else "perf"
-
-
-def _is_libpfms(name: str) -> bool:
-    word = name.partition(":")[0]
-    return "_" in word and word.isupper() and "." not in word and "/" not in word
-
-
-def validate(source: str, names: "Sequence[str]") -> None:
-    for name in names:
-        try:
-            if source == "perf":
-                event_names.parse(name)
-            elif len(name) > 1000 or not name.isprintable():
-                raise ValueError(f"'{shorten(name, 60)}' is no event name")
-        except ValueError as error:
-            raise InputError(str(error)) from None
 
 
 def live_source(node: "Node", name: str, library: "str | None") -> "LiveSource":
@@ -81,7 +42,7 @@ def plan_here(
         answer = gathered.values[0] if gathered.values else {"lost": f"planning {gathered.ending}"}
     if "refused" in answer:
         raise InputError(answer["refused"])
-    on_purpose = any(waiver.get("cause") == "login-node" for waiver in tables.get("waive", []))
+    on_purpose = requirements.accepts_login_node(tables.get("waive", []))
     return {**answer, "node": node.name, "login_node": not on_purpose and slurm.is_login_node(node)}
 
 
@@ -111,12 +72,14 @@ def _in_job(
     node: "Node", request: "dict[str, Any]", job: "dict[str, Any]", seconds: float
 ) -> "dict[str, Any]":
     from hwcheck.checks import as_root
-    from hwcheck.checks.job import shell_words
+    from hwcheck.checks.context import Context, Plan
+    from hwcheck.checks.job import shell_of
+    from hwcheck.checks.job.steps import Setup
     from hwcheck.node import job_shell
     from hwcheck.packing import archive
 
     setup = job.get("setup", [])
-    shell = shell_words(job.get("shell") or ("bash" if node.which("bash") else "/bin/sh"))
+    shell = shell_of(node, job)
     as_root.vet_job(shell, setup, node.env, None)
     entry = f"from {__name__} import answer_to\nanswer_to(results, {request!a})"
     session = node.probe(
@@ -130,9 +93,12 @@ def _in_job(
         setup_seconds=seconds / 2,
         seconds=seconds,
     )
-    for line, step in zip(setup, session.steps[1:]):
-        if step.status != 0:
-            return {"lost": f"the job's `{line}` failed: {last_line(step.output)}"}
+    context = Context(node, Plan({"job": job}, ["job"], ["job"], seconds=seconds), "job", {})
+    judge = Setup(context, shell, None)
+    way_in = judge.judge_returned(session.steps[:-1])
+    for finding in [*way_in, judge.judge_last(session, started=True)]:
+        if not finding.works:
+            return {"lost": f"{finding.label}: {finding.summary}"}
     try:
         return dict(json.loads(session.results))
     except ValueError:

@@ -1,11 +1,9 @@
 """What runs on a node, or in an image, when a controller asks for a check."""
 
-import os
-
 from hwcheck import TYPE_CHECKING, spec
-from hwcheck.checks import as_root, inspection, reach
+from hwcheck.checks import as_root, inspection, reach, requirements
 from hwcheck.checks.runner import Request
-from hwcheck.node import LiveNode
+from hwcheck.node import LiveNode, change_folder
 
 if TYPE_CHECKING:
     from typing import Any
@@ -20,7 +18,7 @@ def check(
 ) -> "dict[str, Any]":
     if folder:
         try:
-            os.chdir(folder)
+            change_folder(folder)
         except OSError:
             pass  # With no shared file system, a spec's paths start at the user's home.
     chosen = spec.Spec(**sent_spec) if sent_spec else None
@@ -38,6 +36,5 @@ def check(
 
 def _noise_waiver(waivers: "list[dict[str, str]]") -> "str | None":
     """Only the controller hears the noise, and only the node knows which waivers hold for it."""
-    own = {"id": reach.QUIET_LOGIN.id, "cause": reach.NOISY_LOGIN.id, "subject": None}
-    matching = (w for w in waivers if all(w.get(key, value) == value for key, value in own.items()))
-    return next((waiver["reason"] for waiver in matching), None)
+    reasons = requirements.reasons_to_waive(waivers, reach.QUIET_LOGIN.id, reach.NOISY_LOGIN.id)
+    return reasons[0] if reasons else None

@@ -13,18 +13,28 @@ if TYPE_CHECKING:
 MEASURING_TOOLS = ("papi", "perf")
 
 
+def reasons_to_waive(
+    waivers: "Sequence[dict[str, Any]]", id: str, cause: "str | None", subject: "str | None" = None
+) -> "list[Any]":
+    own = {"id": id, "cause": cause, "subject": subject}
+    return [
+        waiver["reason"]
+        for waiver in waivers
+        if all(waiver.get(key, value) == value for key, value in own.items())
+    ]
+
+
+def accepts_login_node(waivers: "Sequence[dict[str, Any]]") -> bool:
+    return any(waiver.get("cause") == causes.LOGIN_NODE.id for waiver in waivers)
+
+
 def waive(findings: "Sequence[Finding]", waivers: "Sequence[dict[str, Any]]") -> None:
     """Marks what the waivers name, and what went untried only because of that."""
     by_key = {finding.key: finding for finding in findings}
     for finding in findings:
         if finding.status == PASS:
             continue
-        own = {"id": finding.id, "cause": finding.cause, "subject": finding.subject}
-        reasons = [
-            waiver["reason"]
-            for waiver in waivers
-            if all(waiver.get(key, value) == value for key, value in own.items())
-        ]
+        reasons = reasons_to_waive(waivers, finding.id, finding.cause, finding.subject)
         if not reasons and finding.cause is None:
             obstacles = [by_key.get(key) for key in finding.needs]
             reasons = [need and need.waived for need in obstacles if not (need and need.works)]

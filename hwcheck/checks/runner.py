@@ -1,7 +1,7 @@
 """Checks this machine, from the caller's request to the node's report."""
 
 from hwcheck import TYPE_CHECKING
-from hwcheck.checks import areas, causes, requirements
+from hwcheck.checks import areas, requirements
 from hwcheck.checks.context import Plan
 from hwcheck.checks.secrets import Secrets
 from hwcheck.checks.survey import survey
@@ -121,7 +121,7 @@ def _settle(findings: "list[Finding]", node: "Node", plan: Plan, request: Reques
         requirements.waive(findings, waivers)
         # Every check ran in the job's environment, so each depends on it.
         requirements.require(findings, [*required, "job"] if "job" in plan.tables else required)
-        here_on_purpose = any(waiver.get("cause") == causes.LOGIN_NODE.id for waiver in waivers)
+        here_on_purpose = requirements.accepts_login_node(waivers)
         about_hardware = any(finding.required and finding.on_host for finding in findings)
         if about_hardware and not (plan.image or here_on_purpose) and slurm.is_login_node(node):
             requirements.discount_login_node(findings, node.name)

@@ -3,7 +3,7 @@
 import re
 
 from hwcheck import TYPE_CHECKING, spec, textfile
-from hwcheck.campaign import exports, plan, plan_here, planner
+from hwcheck.campaign import event_lists, exports, plan, plan_here, planner
 from hwcheck.checks import as_root
 from hwcheck.checks.runner import DEFAULT_TIMEOUT
 from hwcheck.cli import console, route
@@ -39,7 +39,7 @@ COMMAND = Command(
             "--source",
             "whose events they are, if their spelling does not tell: perf, papi or perfctr",
             "SOURCE",
-            one_of(plan_here.SOURCES, "source"),
+            one_of(event_lists.SOURCES, "source"),
         ),
         Option(
             "--effort",
@@ -92,17 +92,17 @@ def main(words: "list[str]") -> int:
 
 
 def _request(options: "dict[str, Any]", operands: "list[str]") -> "dict[str, Any]":
-    events, anchors = map(plan_here.split_names, (operands, options["anchor"]))
+    events, anchors = map(event_lists.split_names, (operands, options["anchor"]))
     if not events:
         raise InputError(f"name the events; usage: {COMMAND.usage}")
-    names = plan_here.split_names([*events, *anchors])
+    names = event_lists.split_names([*events, *anchors])
     needed = exports.FORMATS[options["format"]]
     implied = "perfctr" if options["perfctr_output"] or options["event_list"] else None
-    spelt = plan_here.source_for(names)
+    spelt = event_lists.source_for(names)
     source = options["source"] or implied or (needed if spelt == "perf" else None) or spelt
     if (needed or source) != source or (implied or source) != source:
         raise InputError(f"these are {source} events, and the options are for {needed or implied}")
-    plan_here.validate(source, names)
+    event_lists.validate(source, names)
     listing = _text(options["event_list"], "the event list") if options["event_list"] else ""
     return {
         "source": source,

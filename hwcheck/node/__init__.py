@@ -177,6 +177,10 @@ def affinity() -> "list[int]":
     return sorted(os.sched_getaffinity(0))
 
 
+def change_folder(folder: str) -> None:
+    os.chdir(folder)
+
+
 class LiveNode(Node):
     """This machine, as this process sees it."""
 

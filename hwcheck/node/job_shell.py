@@ -159,7 +159,3 @@ def _usable_python() -> str:
     """Ours, unless it lies where this user cannot reach it, such as in root's home."""
     ours = [sys.executable] if sys.executable and os.access(os.__file__, os.R_OK) else []
     return next((path for path in (*ours, *SYSTEM_PYTHONS) if os.access(path, os.X_OK)), "python3")
-
-
-def change_folder(folder: str) -> None:
-    os.chdir(folder)

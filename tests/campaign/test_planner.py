@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hwcheck.campaign import exports, plan, plan_here, planner
+from hwcheck.campaign import event_lists, exports, plan, planner
 from hwcheck.campaign.methods import Perf
 from hwcheck.campaign.sources import PapiSource, PerfSource
 from hwcheck.checks import areas
@@ -189,9 +189,18 @@ def test_exports():
     assert "export PAPI_EVENTS=PAPI_L1_ICM,PAPI_L1_DCA," in exports.render(made, "papi")
 
 
+def test_plan_judges_the_jobs_setup_as_a_check_does(tmp_path):
+    script = "export A=1\n[ -f /nowhere ] && . /nowhere"
+    specs = {name: f'[job]\nsetup = ["{name} ./env.sh"]' for name in ("source", "false")}
+    write_tree(tmp_path, {"env.sh": script, **specs})
+    good, bad = (hwcheck("plan", "--spec", name, "task-clock", cwd=tmp_path) for name in specs)
+    assert "job.setup" not in good.stderr and good.returncode != 3
+    assert (bad.returncode, "job.setup line 1" in bad.stderr) == (3, True)
+
+
 def test_names():
     words = ["cycles,cpu/event=0x3c,umask=1/u cs", "0x1/0x2@3,0x4/0x5@6", "cycles"]
-    assert plan_here.split_names(words) == [
+    assert event_lists.split_names(words) == [
         "cycles",
         "cpu/event=0x3c,umask=1/u",
         "cs",
@@ -199,5 +208,5 @@ def test_names():
         "0x4/0x5@6",
     ]
     spelt = (["L1-dcache-loads"], ["cycles", "PAPI_L1_DCM"], ["INST_RETIRED:ANY_P"], ["K8_X"])
-    assert list(map(plan_here.source_for, spelt)) == ["perf", "papi", "papi", "perfctr"]
+    assert list(map(event_lists.source_for, spelt)) == ["perf", "papi", "papi", "perfctr"]
     assert len(set(itertools.islice(map(set_name, itertools.count()), 800))) == 800

@@ -5,6 +5,7 @@ import os
 from hwcheck import TYPE_CHECKING
 from hwcheck.checks.env import causes
 from hwcheck.checks.outcome import Fix, Outcome, warned
+from hwcheck.node.facts import CPU_FOLDER
 from hwcheck.text import shorten
 
 if TYPE_CHECKING:
@@ -74,7 +75,7 @@ def _temporary_folder(context: "Context", value: str) -> "Outcome | None":
 
 def _threads(context: "Context", value: str) -> "Outcome | None":
     # Not the CPUs that we may use: hwcheck often runs in a smaller step than the job.
-    cpus = len(context.node.read_cpus("/sys/devices/system/cpu/online") or [])
+    cpus = len(context.node.read_cpus(f"{CPU_FOLDER}/online") or [])
     first = value.partition(",")[0].strip()
     if not (cpus and first.isdecimal() and len(first) < 10 and int(first) > cpus):
         return None

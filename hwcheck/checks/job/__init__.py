@@ -7,9 +7,11 @@ from hwcheck.spec.fields import Integer, ListOf, Table, Text
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
+    from typing import Any
 
     from hwcheck.checks.context import Context
     from hwcheck.model import Finding
+    from hwcheck.node import Node
 
 _OTHER_LANGUAGES = ("fish", "nu", "xonsh", "rc", "elvish", "pwsh", "python", "perl", "ruby")
 
@@ -92,6 +94,10 @@ def shell_words(shell: str) -> "list[str]":
     if "-c" in words:
         raise ValueError("leave out -c; the commands go in `setup`")
     return words
+
+
+def shell_of(node: "Node", table: "dict[str, Any]") -> "list[str]":
+    return shell_words(table.get("shell") or ("bash" if node.which("bash") else "/bin/sh"))
 
 
 def setup_findings(context: "Context") -> "list[Finding]":

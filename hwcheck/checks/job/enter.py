@@ -33,13 +33,13 @@ def survey_in_job(
     """`secrets` learns of those that the job's environment held at any step."""
     began = time.monotonic()
     table = plan.tables.get("job", {})
-    shell = job.shell_words(table.get("shell") or ("bash" if node.which("bash") else "/bin/sh"))
+    shell = job.shell_of(node, table)
     setup = Setup(Context(node, plan, "job", {}), shell, account)
     way_in: "list[Finding]" = []
 
     def program(steps: "list[Step]") -> bytes:
         way_in.extend(setup.judge_returned(steps))
-        return _worker_program(plan, way_in, began)
+        return _worker_program(plan, way_in, node.working_folder() or "/", began)
 
     try:
         if not account:
@@ -73,11 +73,7 @@ def survey_in_job(
     return way_in + findings
 
 
-def _worker_program(plan: "Plan", earlier: "list[Finding]", began: float) -> bytes:
-    try:
-        folder = os.getcwd()
-    except OSError:  # It has been removed.
-        folder = "/"
+def _worker_program(plan: "Plan", earlier: "list[Finding]", folder: str, began: float) -> bytes:
     call = f"main({vars(plan)!a}, {list(map(vars, earlier))!a}, {folder!a}, {began!a}, results)"
     return archive.program(f"from hwcheck.checks.job.worker import main\n{call}").encode()
 

@@ -10,7 +10,7 @@ from hwcheck.checks.context import Context, Plan
 from hwcheck.checks.outcome import Outcome, failed, passed
 from hwcheck.checks.survey import not_run, survey
 from hwcheck.model import Finding
-from hwcheck.node import LiveNode, job_shell, process
+from hwcheck.node import LiveNode, change_folder, process
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -54,7 +54,7 @@ def _findings(
 def _enter_workdir(context: Context, callers_folder: str) -> Outcome:
     folder = os.path.normpath(os.path.join(callers_folder, context.path(context.table["workdir"])))
     try:
-        context.node.probe(job_shell.change_folder, folder)
+        context.node.probe(change_folder, folder)
     except OSError as error:
         return failed(job.WORKDIR_MISSING, f"{folder}: {error.strerror}")
     context.node.env["PWD"] = folder
