@@ -32,6 +32,13 @@ def listed(words: "Sequence[str]", limit: int = 6) -> str:
     return shown if len(words) <= limit else f"{shown} and {len(words) - limit} more"
 
 
+def quoted(word: str) -> str:
+    """For the commands that fixes print. shlex is slow to import."""
+    import shlex
+
+    return shlex.quote(word)
+
+
 def set_name(number: int) -> str:
     """A to Z, then AA."""
     before, letter = divmod(number, 26)

@@ -6,8 +6,7 @@ from hwcheck import TYPE_CHECKING
 from hwcheck.checks.causes import TIMEOUT
 from hwcheck.checks.cms.causes import ARCH_MISMATCH
 from hwcheck.checks.outcome import Fix, failed, passed, unknown, warned
-from hwcheck.checks.shell_words import quoted
-from hwcheck.text import last_line
+from hwcheck.text import last_line, quoted
 
 if TYPE_CHECKING:
     from hwcheck.checks.outcome import Outcome

@@ -7,7 +7,7 @@ from hwcheck import TYPE_CHECKING
 from hwcheck.checks import cms
 from hwcheck.checks.cms import arch, causes, release, siteconf
 from hwcheck.checks.outcome import Fix, failed, passed
-from hwcheck.checks.shell_words import quoted
+from hwcheck.text import quoted
 
 if TYPE_CHECKING:
     from collections.abc import Iterator

@@ -6,8 +6,8 @@ from hwcheck import TYPE_CHECKING
 from hwcheck.checks.craypat import causes
 from hwcheck.checks.files.locating import need_readable
 from hwcheck.checks.outcome import Fix, failed, passed
-from hwcheck.checks.shell_words import quoted
 from hwcheck.node import elf
+from hwcheck.text import quoted
 
 if TYPE_CHECKING:
     from hwcheck.checks.outcome import Outcome

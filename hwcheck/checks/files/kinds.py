@@ -5,7 +5,7 @@ import os
 from hwcheck import TYPE_CHECKING, textfile
 from hwcheck.checks.files import causes
 from hwcheck.checks.outcome import Fix, failed, passed
-from hwcheck.checks.shell_words import quoted
+from hwcheck.text import quoted
 
 if TYPE_CHECKING:
     from hwcheck.checks.outcome import Outcome

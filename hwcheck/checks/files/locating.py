@@ -7,8 +7,7 @@ import stat
 from hwcheck import TYPE_CHECKING
 from hwcheck.checks.files import causes
 from hwcheck.checks.outcome import Concluded, Fix, failed
-from hwcheck.checks.shell_words import quoted
-from hwcheck.text import counted, did_you_mean, listed
+from hwcheck.text import counted, did_you_mean, listed, quoted
 
 if TYPE_CHECKING:
     from hwcheck.checks.outcome import Outcome

@@ -5,8 +5,7 @@ import re
 from hwcheck import TYPE_CHECKING
 from hwcheck.checks.files import causes
 from hwcheck.checks.outcome import Fix, failed, passed
-from hwcheck.checks.shell_words import quoted
-from hwcheck.text import counted
+from hwcheck.text import counted, quoted
 
 if TYPE_CHECKING:
     from hwcheck.checks.outcome import Outcome

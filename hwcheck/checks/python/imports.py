@@ -6,9 +6,8 @@ from hwcheck import TYPE_CHECKING
 from hwcheck.checks.causes import TIMEOUT
 from hwcheck.checks.outcome import Fix, failed, passed, unknown
 from hwcheck.checks.python import causes, folders, startup, user_site, venvs, versions
-from hwcheck.checks.shell_words import quoted
 from hwcheck.node import interpreter, trust
-from hwcheck.text import last_line, nearest, shorten
+from hwcheck.text import last_line, nearest, quoted, shorten
 
 if TYPE_CHECKING:
     from hwcheck.checks.outcome import Outcome

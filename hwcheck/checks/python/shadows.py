@@ -5,7 +5,7 @@ import os
 from hwcheck import TYPE_CHECKING
 from hwcheck.checks.outcome import Fix, failed, warned
 from hwcheck.checks.python import causes, folders, startup
-from hwcheck.checks.shell_words import quoted
+from hwcheck.text import quoted
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Mapping

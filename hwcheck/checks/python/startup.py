@@ -7,7 +7,7 @@ from hwcheck.checks.causes import TIMEOUT
 from hwcheck.checks.outcome import Fix, absent, failed, passed, unknown, warned
 from hwcheck.checks.python import causes, folders
 from hwcheck.node import interpreter
-from hwcheck.text import last_line
+from hwcheck.text import last_line, quoted
 
 if TYPE_CHECKING:
     from hwcheck.checks.context import Context
@@ -133,8 +133,6 @@ def _is_library(parent: str, name: str) -> bool:
 
 
 def path_fix(python: Python, bad: "list[str]") -> Fix:
-    from hwcheck.checks.shell_words import quoted
-
     rest = ":".join(entry for entry in python.pythonpath if entry not in bad)
     line = f"export PYTHONPATH={quoted(rest)}" if rest else "unset PYTHONPATH"
     return Fix(user=f"Add `{line}` to the job, or unload the module that sets it.")

@@ -3,8 +3,7 @@
 from hwcheck import TYPE_CHECKING
 from hwcheck.checks.outcome import Fix, passed, warned
 from hwcheck.checks.python import causes, folders
-from hwcheck.checks.shell_words import quoted
-from hwcheck.text import listed
+from hwcheck.text import listed, quoted
 
 if TYPE_CHECKING:
     from collections.abc import Collection, Sequence
