@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 _LEFT_OUT = ("hwcheck/controller", "hwcheck/pytest_plugin.py", "hwcheck/packing/tomli")
 
 # To the shell this is a script that ends at `exec`; to Python it is a string.
+# Root, known as the owner of /, passes over a Python that is a user's, or in a user's folder.
 # -I and -S keep a broken PYTHONHOME, PYTHONPATH or site-packages from stopping the checker.
 # The -c program slices the payload out of the file, which is much quicker than parsing it, and
 # under the Python that packed it runs the starter's bytecode, from the comment on the last line.
@@ -26,7 +27,9 @@ _SHELL_HEADER = """\
 #
 {notice}
 ''':'
+owned() {{ case $1 in /*) [ -O "$1" ] && owned "${{1%/*}}" ;; *) [ -z "$1" ] ;; esac; }}
 for python in python3 /usr/libexec/platform-python /usr/bin/python3; do
+    [ ! -O / ] || owned "$(command -v "$python")" || continue
     command -v "$python" >/dev/null 2>&1 && exec "$python" -I -S -c '
 import sys
 del sys.argv[0]
@@ -46,7 +49,7 @@ if list(getattr(sys.modules.get("_frozen_importlib_external"), "MAGIC_NUMBER", "
     starter = marshal.loads(binascii.a2b_base64(starter.rpartition(b"#")[2]))
 exec(starter)' "$0" "$@"
 done
-echo "hwcheck: found no python3 here; it needs 3.6 or later" >&2
+echo "hwcheck: found no python3 here (as root, none that root owns); it needs 3.6 or later" >&2
 exit 3
 '''
 """
@@ -64,7 +67,10 @@ exec({start!a})
 _MAIN = """\
 import gc
 gc.set_threshold(50000)
-from hwcheck.cli import main
+try:
+    from hwcheck.cli import main
+except KeyboardInterrupt:
+    sys.exit(130)
 sys.modules["os"]._exit(main())"""
 _PLAIN_MARSHAL = 2  # A version that every Python reads, and that gives the same bytes each time.
 

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from tests.lab.cache import need_root
 from tests.lab.pythons import python
 from tests.support import CHECKOUT, Checked, checked, hwcheck
 
@@ -65,6 +66,18 @@ def test_a_file_that_cannot_be_mapped_is_read(packed):
     refusal = "import mmap\ndef refuse(*args, **options): raise OSError\nmmap.mmap = refuse"
     result = hwcheck("--version", command=[sys.executable, "-c", refusal + program, packed])
     assert (result.returncode, result.stdout[:8]) == (0, "hwcheck ")
+
+
+@pytest.mark.parametrize("theirs", ["home", "home/bin", "home/bin/python3"])
+def test_root_passes_over_a_python_that_a_user_could_replace(tmp_path, packed, theirs):
+    need_root("to give a folder to another user")
+    (tmp_path / "home/bin").mkdir(parents=True)
+    (tmp_path / "home/bin/python3").write_text("#!/bin/sh\necho theirs")
+    (tmp_path / "home/bin/python3").chmod(0o755)
+    env = {"PATH": f"{tmp_path}/home/bin:{os.defpath}"}
+    assert hwcheck("--version", command=[packed], env=env).stdout == "theirs\n"
+    os.chown(tmp_path / theirs, 65534, 65534)
+    assert hwcheck("--version", command=[packed], env=env).stdout.startswith("hwcheck ")
 
 
 def test_from_standard_input(interpreter, littered, packed):
