@@ -5,9 +5,10 @@ from hwcheck.checks.context import Area
 from hwcheck.checks.counters import access, checks, features, hardware, slots
 from hwcheck.checks.counters.events import judge_events
 from hwcheck.checks.counters.placement import Layout
+from hwcheck.checks.outcome import Concluded
 from hwcheck.model import PASS, UNKNOWN
 from hwcheck.node import event_names
-from hwcheck.spec.fields import Integer, ListOf, MapOf, OneOf, Table, Text
+from hwcheck.spec.fields import Flag, Integer, ListOf, MapOf, OneOf, Table, Text
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -27,13 +28,16 @@ _FEATURE_JUDGES = {
     "sampling": features.sampling,
 }
 _SLOW_FEATURES = ("wide-counts",)
+_FEATURE_LEVELS = {"kernel-mode": "kernel", "system-wide": "system"}
 
 
 def check(context: "Context") -> "Iterator[Finding]":
     node = context.node
     layout = Layout(node)
     yield context.attempt(checks.KERNEL, lambda: access.judge_kernel(node))
-    permission = context.attempt(checks.ACCESS, lambda: access.judge_access(node))
+    permission = context.attempt(
+        checks.ACCESS, lambda: access.judge_access(node, lambda: _level(context, layout))
+    )
     yield permission
     if layout.pmus:
         pmu = context.attempt(checks.PMU, lambda: hardware.judge_listed_pmus(layout))
@@ -53,6 +57,23 @@ def check(context: "Context") -> "Iterator[Finding]":
             yield _feature(context, layout, name)
 
 
+def _level(context: "Context", layout: Layout) -> str:
+    """The least access level at which all of the spec's table can be counted."""
+    table = context.table
+    levels = {_FEATURE_LEVELS.get(name, "user") for name in table.get("features", [])}
+    for name in _named_events(context):
+        try:
+            levels.update(access.level_needed(p.event, p.system_wide) for p in layout.place(name))
+        except Concluded:
+            pass  # No level would make this one count.
+    return max(levels, key=list(access.LEVELS).index, default="user")
+
+
+def _named_events(context: "Context") -> "list[str]":
+    table = context.table
+    return list(dict.fromkeys(sum(table.get("sets", {}).values(), table.get("events", []))))
+
+
 def _limits(context: "Context", layout: Layout) -> "Iterator[Finding]":
     node = context.node
     branches = context.attempt(
@@ -65,7 +86,10 @@ def _limits(context: "Context", layout: Layout) -> "Iterator[Finding]":
         checks.SLOTS, lambda: slots.judge_slots(layout, wanted, branches.status == PASS, sustained)
     )
     if len(layout.cores) > 1:
-        yield context.attempt(checks.CORE_TYPES, lambda: hardware.judge_core_types(layout))
+        one = context.table.get("one_core_type", False)
+        yield context.attempt(
+            checks.CORE_TYPES, lambda: hardware.judge_core_types(layout, one), optional=not one
+        )
     if node.uid == 0:
         others = context.attempt(checks.UNPRIVILEGED, lambda: access.judge_unprivileged(node))
         # It only ever warns, so it must neither make a node ready nor spoil its verdict.
@@ -86,7 +110,7 @@ def _spec_events(context: "Context", layout: Layout, pmu: "Finding") -> "Iterato
 
     sets = context.table.get("sets", {})
     alone = {}
-    for name in dict.fromkeys(sum(sets.values(), context.table.get("events", []))):
+    for name in _named_events(context):
         alone[name] = event(name)
         yield alone[name]
     for label, names in sets.items():
@@ -119,6 +143,7 @@ AREA = Area(
                 "Named lists of events; each must count together, unmultiplexed",
             ),
             "features": ListOf(OneOf(list(checks.FEATURES)), "Abilities that the job needs"),
+            "one_core_type": Flag("The job's CPUs must be of one kind, for a tool that needs it"),
         },
         "Hardware counters through perf_event_open",
     ),

@@ -10,6 +10,8 @@ from hwcheck.checks.outcome import Fix, Outcome, absent, failed, passed, unknown
 from hwcheck.node import accounts, perf_access, perf_event, pmus, processes
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from hwcheck.node import Node
 
 PARANOID_FILE = "/proc/sys/kernel/perf_event_paranoid"
@@ -39,7 +41,8 @@ def judge_kernel(node: "Node") -> Outcome:
     return passed("something answers perf_event_open in the kernel's place")
 
 
-def judge_access(node: "Node") -> Outcome:
+def judge_access(node: "Node", wanted: "Callable[[], str] | None" = None) -> Outcome:
+    """`wanted` gives the level that the job needs in the end, so that one fix is enough."""
     tried = _first_try(node)
     if tried.killed:
         return failed(
@@ -50,7 +53,7 @@ def judge_access(node: "Node") -> Outcome:
     answer = errno.errorcode.get(tried.mildest, str(tried.mildest))
     reached_kernel = tried.invalid == errno.EINVAL and tried.mildest != errno.EINVAL
     if reached_kernel and tried.mildest in DENIED:
-        return denial(node, "user")
+        return denial(node, "user", wanted() if wanted else None)
     if reached_kernel and tried.mildest in EXHAUSTED:
         return exhaustion(node, tried.mildest)
     if _is_gvisor(node):
@@ -82,7 +85,7 @@ def level_needed(event: perf_event.Event, system_wide: bool) -> str:
     return "user" if event.flags & perf_event.EXCLUDE_KERNEL else "kernel"
 
 
-def denial(node: "Node", level: str) -> Outcome:
+def denial(node: "Node", level: str, advised: "str | None" = None) -> Outcome:
     """The cause of EACCES or EPERM from the kernel itself, for a request at this level."""
     highest, ability = LEVELS[level]
     paranoid = node.read_int(PARANOID_FILE)
@@ -90,10 +93,12 @@ def denial(node: "Node", level: str) -> Outcome:
         summary = f"perf_event_paranoid={paranoid} lets users {ability}, but {_lsm(node)} does not"
         return failed(causes.LSM_DENIED, summary, paranoid=paranoid)
     setting = "(hidden here) probably" if paranoid is None else f"is {paranoid}, which"
+    advised = advised or level
+    enough, _ = LEVELS[advised]
     fix = Fix(
         user="Count in user mode only, with :u after each event." if level == "kernel" else "",
-        admin=f"Set kernel.perf_event_paranoid={highest} in /etc/sysctl.d; run sysctl --system.",
-        ansible={"hwcheck_access_level": level},
+        admin=f"Set kernel.perf_event_paranoid={enough} in /etc/sysctl.d; run sysctl --system.",
+        ansible={"hwcheck_access_level": advised},
     )
     summary = f"perf_event_paranoid {setting} does not let users {ability}"
     return failed(causes.PARANOID, summary, fix, paranoid=paranoid)

@@ -5,7 +5,7 @@ import errno
 from hwcheck import TYPE_CHECKING
 from hwcheck.checks.causes import SAVED_TREE
 from hwcheck.checks.counters import causes
-from hwcheck.checks.outcome import Fix, Outcome, absent, passed, unknown, warned
+from hwcheck.checks.outcome import Fix, Outcome, absent, failed, passed, unknown
 from hwcheck.node import cpulist, hypervisor, perf_event
 
 if TYPE_CHECKING:
@@ -58,10 +58,11 @@ def judge_unlisted_pmu(node: "Node") -> Outcome:
     return passed("sysfs lists no PMUs here, but the kernel knows hardware events")
 
 
-def judge_core_types(layout: "Layout") -> Outcome:
+def judge_core_types(layout: "Layout", one_needed: bool) -> Outcome:
     kinds = [f"{pmu.name} on {cpulist.named(layout.cpus_of(pmu))}" for pmu in layout.usable_cores]
     if len(kinds) > 1:
-        return warned(causes.HYBRID_CPUS, f"the job may run under {' and '.join(kinds)}")
+        outcome = failed(causes.HYBRID_CPUS, f"the job may run under {' and '.join(kinds)}")
+        return outcome if one_needed else outcome.as_warning()
     return passed(f"the job stays under {kinds[0]}")
 
 

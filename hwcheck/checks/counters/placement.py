@@ -21,6 +21,8 @@ _SYSFS_NAMES = {
     4: ("branch-instructions", "br_retired"),
     5: ("branch-misses", "br_mis_pred"),
 }
+# Arm's architecture fixes these codes. A PMU that lacks one still opens it, and reads 0.
+_ARM_CODES = {0x08: 1, 0x11: 0, 0x21: 4}
 _ANSWERS = {
     (HARDWARE, 0): known_answers.CYCLES,
     (HARDWARE, 1): known_answers.INSTRUCTIONS,
@@ -238,4 +240,6 @@ def _answer_by_encoding(pmu: pmus.Pmu, event: Event) -> known_answers.Answer:
         known = _sysfs_event(pmu, config)
         if known and vars(known) == vars(event):
             return _ANSWERS.get((HARDWARE, config), known_answers.NOT_KNOWN)
+    if pmu.name.startswith(("armv8_", "armv9_")) and event.config in _ARM_CODES:
+        return _ANSWERS[HARDWARE, _ARM_CODES[event.config]]
     return known_answers.NOT_KNOWN

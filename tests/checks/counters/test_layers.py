@@ -51,6 +51,23 @@ def test_each_refusal_has_its_own_cause(tmp_path, tried, files, causes):
     assert judged(node) == ("not-ready", causes)
 
 
+@pytest.mark.parametrize(
+    "table, level, setting",
+    [
+        ({"events": ["cycles", "no-such-event"]}, "user", 2),
+        ({"features": ["kernel-mode"]}, "kernel", 1),
+        ({"sets": {"A": ["cycles:k"]}}, "kernel", 1),
+        ({"events": ["cycles:k"], "features": ["system-wide"]}, "system", 0),
+    ],
+)
+def test_the_first_fix_gives_all_the_access_that_the_spec_needs(tmp_path, table, level, setting):
+    refused = FirstTry(EACCES, EINVAL)
+    node = FakePmu().node(tmp_path, files={PARANOID: 3}, first_try=lambda fatal: refused)
+    fix = findings(node, "counters", {"counters": table})["counters.access"].fix
+    assert fix["ansible"] == {"hwcheck_access_level": level}
+    assert f"perf_event_paranoid={setting} " in fix["admin"]
+
+
 def test_the_open_is_trusted_over_the_setting(tmp_path):
     """Mainline kernels take 3 as 2."""
     assert judged(FakePmu().node(tmp_path, files={PARANOID: 3})) == ("ready", [])
