@@ -40,12 +40,14 @@ Host {name}
 class FullNode:
     """`inventory` and `ssh_config` are files that reach it under the name "node"."""
 
+    emulator = "qemu-system-aarch64"
+
     def __init__(self, cpus=1):
         self.cpus = cpus
 
     def __enter__(self):
-        need_programs("qemu-system-aarch64", "qemu-img", "ssh")
-        image = node_image()
+        need_programs(self.emulator, "qemu-img", "ssh")
+        image = self._image()
         self._qemu = Qemu()
         try:
             port = free_port()
@@ -103,20 +105,31 @@ class FullNode:
         self.inventory = folder / "inventory.json"
         self.inventory.write_text(json.dumps({"all": {"hosts": {NAME: variables}}}, indent=2))
 
+    def _image(self):
+        return node_image()
+
     def _start(self, image, port):
         disk = self._qemu.folder / "disk.qcow2"
         base = image / "disk.qcow2"
         run_step(["qemu-img", "create", "-f", "qcow2", "-b", base, "-F", "qcow2", disk])
         self._qemu.start(
-            "qemu-system-aarch64",
-            *("-machine", "virt", "-cpu", "cortex-a57", "-smp", self.cpus, "-m", "2G"),
-            *("-kernel", image / "kernel", "-initrd", image / "initrd", "-append", KERNEL_ARGS),
-            *("-drive", f"if=none,id=disk,format=qcow2,cache=unsafe,file={disk}"),
-            *("-netdev", f"user,id=net,ipv6=off,hostfwd=tcp:127.0.0.1:{port}-:22"),
+            self.emulator,
+            *("-smp", self.cpus, "-m", "2G"),
+            *("-kernel", image / "kernel", "-initrd", image / "initrd"),
+            *self._machine(
+                drive=f"format=qcow2,cache=unsafe,file={disk}",
+                network=f"user,id=net,ipv6=off,hostfwd=tcp:127.0.0.1:{port}-:22",
+            ),
+        )
+
+    def _machine(self, drive, network):
+        return [
+            *("-machine", "virt", "-cpu", "cortex-a57", "-append", KERNEL_ARGS),
+            *("-drive", f"if=none,id=disk,{drive}", "-netdev", network),
             *("-device", "virtio-blk-device,drive=disk"),
             *("-device", "virtio-net-device,netdev=net"),
             *("-device", "virtio-rng-device"),
-        )
+        ]
 
     def _await_boot(self, number):
         deadline = time.monotonic() + BOOT_SECONDS

@@ -8,9 +8,8 @@ from pathlib import Path
 
 from tests.lab import node_image
 from tests.lab.cache import cached, need_programs, need_root
-from tests.lab.debian import bootstrap, run_step
-from tests.lab.full_node import KERNEL_ARGS, FullNode, free_port
-from tests.lab.qemu import Qemu
+from tests.lab.debian import bootstrap
+from tests.lab.full_node import KERNEL_ARGS, FullNode
 
 DRIVER = Path(__file__).with_name("stand_in_hardware.c")
 PACKAGES = (
@@ -52,31 +51,16 @@ def build(folder):
 
 
 class X86Node(FullNode):
-    def __enter__(self):
-        need_programs("qemu-system-x86_64", "qemu-img", "ssh")
-        image = x86_image()
-        self._qemu = Qemu()
-        try:
-            port = free_port()
-            self._describe(image, port)
-            self._start(image, port)
-            self._await_boot(1)
-        except BaseException:
-            self.__exit__()
-            raise
-        return self
+    emulator = "qemu-system-x86_64"
 
-    def _start(self, image, port):
-        disk = self._qemu.folder / "disk.qcow2"
-        base = image / "disk.qcow2"
-        run_step(["qemu-img", "create", "-f", "qcow2", "-b", base, "-F", "qcow2", disk])
+    def _image(self):
+        return x86_image()
+
+    def _machine(self, drive, network):
         arguments = KERNEL_ARGS.replace("ttyAMA0", "ttyS0") + " mitigations=off"
-        self._qemu.start(
-            "qemu-system-x86_64",
-            *("-cpu", "qemu64,+rdrand", "-smp", self.cpus, "-m", "2G"),
-            *("-kernel", image / "kernel", "-initrd", image / "initrd", "-append", arguments),
-            *("-drive", f"if=virtio,format=qcow2,cache=unsafe,file={disk}"),
-            *("-netdev", f"user,id=net,ipv6=off,restrict=on,hostfwd=tcp:127.0.0.1:{port}-:22"),
+        return [
+            *("-cpu", "qemu64,+rdrand", "-append", arguments),
+            *("-drive", f"if=virtio,{drive}", "-netdev", f"{network},restrict=on"),
             *("-device", "virtio-net-pci,netdev=net,romfile="),
             *("-device", "virtio-rng-pci"),
-        )
+        ]
