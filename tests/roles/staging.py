@@ -5,6 +5,11 @@ import zipfile
 # podman's filter would keep PCP's agent from counting even a software event. Without the filter,
 # sshd reaches the audit log and must be allowed to write it.
 MAY_COUNT = ["--security-opt=seccomp=unconfined", "--cap-add=PERFMON,AUDIT_WRITE"]
+NOTE_THE_USER = """\
+import os, pwd
+with open("/tmp/site-python-users", "a") as users:
+    print(pwd.getpwuid(os.getuid()).pw_name, file=users)
+"""
 
 
 def metadata(name, version, needs=()):
@@ -30,6 +35,8 @@ def stage_site(node):
     wheel(wheels, "greedy", "1.0", needs=["sitelib>=2"])
     node.put(wheels, "/srv/wheels")
     node.write("/srv/site-python/sitelib.py", "VERSION = '1.0'\n")
+    node.write("/srv/site-python/sitecustomize.py", NOTE_THE_USER)
+    node.run("install -m 0666 /dev/null /tmp/site-python-users")
     node.write("/srv/site-python/sitelib-1.0.dist-info/METADATA", metadata("sitelib", "1.0"))
     # A stand-in: the real one needs CMSSW. Like it, it sets CMS_PATH and trips `set -u`.
     exports = "CMS_PATH=/srv/cms CMS_HOOK=ran$UNSET PATH=/srv/cms/common:$PATH"

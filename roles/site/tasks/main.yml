@@ -13,6 +13,8 @@
     files:
       - path: /etc/hwcheck/site.sh
         content: "{{ lookup('ansible.builtin.template', 'site.sh.j2') }}"
+      - path: /etc/hwcheck/batch.sh
+        content: "{{ lookup('ansible.builtin.template', 'batch.sh.j2') }}"
       - path: /etc/profile.d/zz-hwcheck-site.sh
         content: "{{ lookup('ansible.builtin.template', 'profile.sh.j2') }}"
       - path: "{{ site_platform.csh_folder }}/zz-hwcheck-site.csh"
@@ -38,5 +40,5 @@
     lines:
       - path: /etc/environment
         pattern: ^BASH_ENV=
-        line: BASH_ENV=/etc/hwcheck/site.sh
+        line: BASH_ENV=/etc/hwcheck/batch.sh
         only_if: "{{ hwcheck.site.batch }}"
