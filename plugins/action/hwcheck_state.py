@@ -32,6 +32,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             "target": task_vars["hwcheck_node"]["target"],
             "manager": task_vars["hwcheck_platform"]["manager"],
             "package_folder": task_vars["hwcheck"]["base"]["package_folder"],
+            "slurm_bin": task_vars["hwcheck"]["access"]["job_slurm_bin"],
         }
         sources = []
         for item in [*arguments.get("files", []), *arguments.get("builds", [])]:

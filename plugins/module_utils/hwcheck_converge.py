@@ -9,7 +9,7 @@ from .hwcheck_builds import Build
 from .hwcheck_live import GroupReadable, KernelModule, Value
 from .hwcheck_paths import File, Folder, Line
 from .hwcheck_resource import Node, Resource
-from .hwcheck_services import Enabled, Running, Step, systemd_runs, unit_exists
+from .hwcheck_services import Enabled, Running, Step, systemd_runs, unit_exists, unit_known
 from .hwcheck_system import Refusal, run
 
 # In the order of application. Live settings come before the files that make them last, so that
@@ -83,6 +83,14 @@ class Convergence:
                 self._restore(record)
         self._run_pending()
 
+    def note_absent_units(self, services: "list[dict[str, Any]]") -> None:
+        """Before packages bring and enable them, so that an undo leaves them off."""
+        for name in (wish["name"] for wish in services if not unit_known(wish["name"])):
+            for kind in (Enabled, Running):
+                if not self._find(kind(self.node, name, {})):
+                    record = self._begin_record(kind(self.node, name, {}), False)
+                    record.update(written=[True], notify=[])
+
     def report(self, title: str, before: str, after: str) -> None:
         self.changes.append(title)
         self.diffs.append(
@@ -132,6 +140,10 @@ class Convergence:
     def _restore(self, record: "dict[str, Any]") -> None:
         kind = self._kind(record)
         resource = kind(self.node, record["name"], {key: record[key] for key in kind.remembered})
+        placeholder = resource.placeholder(record["before"])
+        if placeholder:
+            self._apply(placeholder)
+            return
         current, before = resource.read() if resource.reachable() else None, record["before"]
         if resource.reachable() and current != before and resource.restorable(current, before):
             diff = resource.describe(current), resource.describe(before)

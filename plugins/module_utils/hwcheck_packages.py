@@ -4,8 +4,8 @@ from typing import Mapping, Sequence
 
 from .hwcheck_managers import Manager, Package
 from .hwcheck_resource import Node
-from .hwcheck_services import systemd_runs
-from .hwcheck_system import run
+from .hwcheck_services import dangling_unit_links, systemd_runs
+from .hwcheck_system import remove_file, run
 
 
 def removable(candidates: "set[str]", graph: Mapping[str, Package]) -> "set[str]":
@@ -94,7 +94,11 @@ class Packages:
         if self.node.check_mode:
             return present
         if present:
+            dangling = dangling_unit_links()
             self.manager.remove(present, set(self.configured))
+            # Debian 11's pcp, for one, enables its units and does not disable them.
+            for link in dangling_unit_links() - dangling:
+                remove_file(link)
         self.added[:] = sorted(set(self.added) - leaving)
         if self.added and not self.asked:
             self.node.warn(f"These stay, for packages installed since: {', '.join(self.added)}.")

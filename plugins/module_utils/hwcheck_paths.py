@@ -7,6 +7,7 @@ import re
 import stat
 from typing import Any
 
+from . import hwcheck_slurm as slurm
 from .hwcheck_ledger import remove_if_empty, sha256
 from .hwcheck_resource import Resource
 from .hwcheck_system import Refusal, read_bytes, read_text, remove_file, replace_file, scratch_name
@@ -14,6 +15,10 @@ from .hwcheck_trust import open_folder, real_path
 
 LONGEST_DIFF_BYTES = 50_000
 NEW_WORK_AREA = {"mode": "1777", "owner": "root", "group": "root"}
+IDLE_HOOK = """#!/bin/sh
+# Left by hwcheck, since Slurm drains a node whose prolog or epilog is missing.
+exit 0
+"""
 
 
 def user_name(uid: int) -> str:
@@ -104,6 +109,19 @@ class File(Resource):
                 return read_bytes(path)
         return self.node.ledger.fetch(digest)
 
+    def placeholder(self, before: Any) -> "Resource | None":
+        if before is not None or not (slurm.is_hook(self.name) and os.path.lexists(self.name)):
+            return None
+        if not slurm.would_be_missed(self.name, self.node.slurm_bin):
+            return None
+        self.node.warn(
+            f"{self.name} stays, as a script that does nothing: Slurm may still call it, and would "
+            "drain the node without it. Take it out of slurm.conf or your own prolog and epilog, "
+            "and run this again while Slurm answers."
+        )
+        owned = {**ownership(os.lstat(self.name)), "mode": "0755"}
+        return File(self.node, self.name, {"content": IDLE_HOOK, **owned})
+
     def back_up(self, state: Any) -> None:
         if state and "sha256" in state:
             self.node.ledger.store(read_bytes(self.name))
@@ -191,6 +209,12 @@ class Line(Resource):
 
     def restorable(self, current: Any, before: Any) -> bool:
         return os.path.exists(self.wish["path"])
+
+    def rescue(self, state: Any) -> None:
+        if state is not None:
+            path = self.wish["path"]
+            copy = self.node.ledger.keep(path)
+            self.node.warn(f"A line of {path} had been edited. That version is now {copy}.")
 
     def write(self, state: Any) -> None:
         lines, index = self._find()

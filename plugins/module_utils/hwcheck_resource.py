@@ -15,12 +15,14 @@ class Node:
         check_mode: bool,
         warn: Callable[[str], object],
         relabel: Callable[[str], object] = str,
+        slurm_bin: "str | None" = None,
     ) -> None:
         self.ledger = ledger
         self.target = target
         self.check_mode = check_mode
         self.warn = warn
         self.relabel = relabel  # gives a path its SELinux label
+        self.slurm_bin = slurm_bin  # None where there is no Slurm to ask
 
 
 class Resource:
@@ -56,6 +58,10 @@ class Resource:
 
     def restorable(self, current: Any, before: Any) -> bool:
         return True
+
+    def placeholder(self, before: Any) -> "Resource | None":
+        """What has to stay for now, where going back to `before` would do harm."""
+        return None
 
     def back_up(self, state: Any) -> None:
         """Saves whatever `restore` needs beyond the state itself."""

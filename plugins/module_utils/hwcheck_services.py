@@ -1,19 +1,34 @@
 """systemd units, and steps that a role describes in shell."""
 
+import glob
 import os
 from typing import Any
 
 from .hwcheck_resource import Node, Switch
 from .hwcheck_system import Refusal, attempt, run
 
+UNIT_LINKS = "/etc/systemd/system/*.wants/*"
+
 
 def systemd_runs(node: Node) -> bool:
     return node.target != "image" and os.path.isdir("/run/systemd/system")
 
 
-def unit_exists(name: str) -> bool:
+def unit_exists(name: str, tops: "tuple[str, ...]" = ("/usr/lib", "/lib")) -> bool:
+    """Whether a package ships it."""
     unit = name if "." in name else f"{name}.service"
-    return any(os.path.exists(f"{top}/systemd/system/{unit}") for top in ("/usr/lib", "/lib"))
+    return any(os.path.exists(f"{top}/systemd/system/{unit}") for top in tops)
+
+
+def unit_known(name: str) -> bool:
+    script = f"/etc/init.d/{name.partition('.')[0]}"
+    return unit_exists(name, ("/etc", "/usr/local/lib", "/usr/lib", "/lib")) or os.path.exists(
+        script
+    )
+
+
+def dangling_unit_links() -> "set[str]":
+    return {link for link in glob.glob(UNIT_LINKS) if not os.path.exists(link)}
 
 
 class Unit(Switch):

@@ -22,7 +22,7 @@ description:
     until O(undo).
   - Any item of a list may have C(only_if), and most may have C(notify), a list of commands (each
     a list of words) to run after a change where systemd is running.
-author: The hwcheck project
+author: The hwcheck authors
 options:
   role: {description: The owner of the changes., type: str}
   undo: {description: Roles whose changes are all put back., type: list, elements: str}
@@ -107,6 +107,8 @@ def missing_uploads(node: Node, params: "dict[str, Any]") -> "list[str]":
 
 def apply(node: Node, packages: Packages, params: "dict[str, Any]") -> Convergence:
     work = Convergence(node, params["role"])
+    if params["packages"]:
+        work.note_absent_units(params["services"])
     added = packages.install(params["role"], params["packages"], params["optional_packages"])
     if added:
         work.report("packages", "", "".join(f"{name}\n" for name in added))
@@ -133,6 +135,7 @@ def execute(module: Any) -> "dict[str, Any]":
             module.check_mode,
             warn=module.warn,
             relabel=lambda path: module.set_default_selinux_context(path, False),
+            slurm_bin=None if facts["target"] == "image" else facts["slurm_bin"],
         )
         missing = [] if module.check_mode else missing_uploads(node, params)
         if missing:

@@ -12,6 +12,7 @@ import pytest
 import testinfra
 
 from tests.lab.container import Container
+from tests.roles.records import KEPT_RECORD, shapes
 from tests.roles.running import EVERYTHING, only, play
 from tests.roles.snapshot import difference, snapshot
 from tests.roles.staging import MAY_COUNT, stage_site
@@ -67,6 +68,7 @@ def test_a_container_is_software_ready_and_its_hosts_kernel_is_left(node, applie
     record = json.loads(host.file("/var/lib/hwcheck/undo/record.json").content_string)
     kinds = {change["kind"] for changes in record["changes"].values() for change in changes}
     assert not kinds & {"value", "module", "readable"}
+    assert shapes(record) <= shapes(json.loads(KEPT_RECORD.read_text()))
 
 
 def test_access(host):
@@ -140,6 +142,15 @@ def test_the_venv_sits_on_the_sites_python(host):
     assert said == "1.0 /srv/site-python/sitelib.py"
 
 
+def test_the_venv_is_roots_though_root_ran_none_of_the_sites_python(host):
+    assert host.file("/tmp/site-python-users").content_string.split()[0] == "nobody"
+    assert "root" not in host.file("/tmp/site-python-users").content_string
+    assert (
+        host.check_output("find /opt/site/venv ! -type l ! -user root -o -type f -perm /22") == ""
+    )
+    assert " from /opt/site/venv/" in login(host, "/opt/site/venv/bin/pip --version")
+
+
 def test_a_package_that_would_hide_the_sites_fails_and_the_last_venv_stays(node, host):
     options = [*EVERYTHING, *only("site")]
     greedy = {"hwcheck_site_venv_packages": ["greedy"]}
@@ -199,6 +210,14 @@ def test_undo_of_one_role_leaves_the_others(node, host):
     assert not host.exists("papi_version")
     assert host.package("libpfm4").is_installed  # came with PAPI, and pcp needs it
     assert host.exists("perf")
+
+
+def test_an_undo_that_keeps_packages_leaves_their_daemons_off(node, host):
+    play("undo.yml", node.inventory(), *only("pcp"), hwcheck_undo_packages=False)
+    assert host.package("pcp").is_installed
+    for daemon in ("pmcd", "pmlogger", "pmproxy"):
+        assert not host.service(daemon).is_running
+        assert not host.service(daemon).is_enabled
 
 
 def test_undo_puts_the_files_back(node, applied):

@@ -1,6 +1,8 @@
 """The undo record and what stands on it, run in this process on a temporary folder."""
 
+import json
 import os
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -8,14 +10,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from plugins.module_utils import hwcheck_slurm as slurm
 from plugins.module_utils.hwcheck_builds import Build
-from plugins.module_utils.hwcheck_converge import Convergence
+from plugins.module_utils.hwcheck_converge import KINDS, Convergence
 from plugins.module_utils.hwcheck_ledger import open_ledger, sha256
 from plugins.module_utils.hwcheck_live import Value
 from plugins.module_utils.hwcheck_paths import File, Folder, Line, group_name, user_name
 from plugins.module_utils.hwcheck_resource import Node
 from plugins.module_utils.hwcheck_system import Refusal
 from tests.lab.cache import need_root
+from tests.roles.records import KEPT_RECORD, shapes
 
 MINE = {"owner": user_name(os.getuid()), "group": group_name(os.getgid())}
 
@@ -33,7 +37,7 @@ class Machine:
     def converge(self, *wishes, check=False, target="node"):
         """Each wish is (kind, name under the root, the rest)."""
         with open_ledger(check, str(self.home)) as ledger:
-            node = Node(ledger, target, check, self.warnings.append)
+            node = Node(ledger, target, check, self.warnings.append, slurm_bin="/nowhere")
             work = Convergence(node, "role")
             work.converge([self._resource(node, *wish) for wish in wishes])
             return work.changes
@@ -219,22 +223,53 @@ def test_a_record_that_cannot_be_read_stops_the_run_and_is_not_lost(machine, tex
     assert (machine.home / "undo/record.json").read_text() == text
 
 
-def test_a_record_of_schema_1_is_undone(machine):
-    saved = Path(__file__).with_name("record-1.json").read_text()
-    (machine.home / "undo").mkdir(parents=True)
-    for place, value in {"@root@": machine.root, **{f"@{k}@": v for k, v in MINE.items()}}.items():
-        saved = saved.replace(place, str(value))
-    (machine.home / "undo/record.json").write_text(saved)
-    (machine.home / "undo" / sha256(b"theirs\n")).write_text("theirs\n")
-    (machine.root / "made").mkdir()
-    (machine.root / "made/link").symlink_to("x")
-    for name, text in {"file": "ours\n", "conf": "A=1\n", "paranoid": "2\n"}.items():
-        (machine.root / name).write_text(text)
-        (machine.root / name).chmod(0o644)
+def test_the_kept_record_has_every_kind_of_entry():
+    assert {kind for kind, _ in shapes(json.loads(KEPT_RECORD.read_text()))} == set(KINDS)
+
+
+def test_an_admins_edit_of_a_line_is_kept(machine):
+    (machine.root / "conf").write_text("A=0\n")
+    machine.converge((Line, "conf", {"pattern": "^A=", "line": "A=1"}))
+    (machine.root / "conf").write_text("A=theirs\n")
     machine.converge()
-    contents = {name: content for name, (_, content) in machine.tree().items()}
-    assert contents == {"file": b"theirs\n", "conf": b"A=0\n", "paranoid": b"3\n"}
-    assert machine.warnings == []
+    assert Path(machine.warnings.pop().split()[-1].rstrip(".")).read_text() == "A=theirs\n"
+
+
+@pytest.mark.parametrize(
+    ("prolog", "their_script", "stays"),
+    [
+        ("{root}/prolog.d/*", None, True),
+        ("{root}/prolog.d/50-hwcheck-access", ("prolog.d/10-site", "true"), True),
+        ("{root}/prolog.d/*", ("prolog.d/10-site", "true"), False),
+        ("{root}/site", ("site", "run-parts {root}/prolog.d"), True),
+        ("{root}/site", ("site", "true"), False),
+        ("(null)", None, False),
+        (None, None, True),  # Slurm is there and does not answer
+    ],
+)
+def test_a_hook_that_slurm_would_miss_gives_way_to_an_idle_one(
+    machine, monkeypatch, prolog, their_script, stays
+):
+    def slurm_answers(text):
+        hooks = text and slurm.parse_hooks(f"Prolog = {text}".format(root=machine.root))
+        monkeypatch.setattr(slurm, "running_hooks", lambda _: hooks)
+
+    monkeypatch.setattr(slurm, "CONFIGURATIONS", ())
+    monkeypatch.setattr(slurm, "SIGNS", (str(machine.root),))
+    hook = machine.root / "prolog.d/50-hwcheck-access"
+    machine.converge((File, "prolog.d/50-hwcheck-access", {"to": "/bin/false"}))
+    if their_script:
+        (machine.root / their_script[0]).write_text(their_script[1].format(root=machine.root))
+    slurm_answers(prolog)
+    assert machine.converge()
+    assert (os.path.lexists(hook), bool(machine.warnings)) == (stays, stays)
+    if stays:
+        assert subprocess.call(hook) == 0
+        assert machine.converge() == []
+    slurm_answers("(null)")
+    machine.converge()
+    assert not os.path.lexists(hook)
+    assert not machine.home.exists()
 
 
 def test_a_work_area_that_was_there_keeps_what_is_not_named(machine):
