@@ -164,7 +164,9 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             given = {n: self._templar.template(task_vars[n]) for n in names if n in task_vars}
             options[role.name], role_faults = check_role(role, given)
             # A role that is not in the play has no defaults in scope, and promises nothing.
-            if "enabled" in options[role.name] and f"hwcheck_{role.name}_enabled" not in given:
+            # verify.yml has only one in its play, and stands for them all.
+            in_play = f"hwcheck_{role.name}_enabled" in given or task_vars.get("hwcheck_read_only")
+            if "enabled" in options[role.name] and not in_play:
                 options[role.name]["enabled"] = False
             faults += role_faults
             declared += names

@@ -20,6 +20,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         super().run(tmp, task_vars)
         # Ansible makes this folder for the run, and removes it afterwards.
         packed = Path(constants.DEFAULT_LOCAL_TMP, "hwcheck")
+        warnings: list[str] = []
         if not packed.exists():
             mine = packed.with_suffix(f".{os.getpid()}")
             done = subprocess.run(
@@ -32,4 +33,5 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             if done.returncode:
                 return {"failed": True, "msg": f"`hwcheck pack` failed: {done.stderr.strip()}"}
             mine.rename(packed)
-        return {"changed": False, "path": str(packed)}
+            warnings = [done.stderr.strip()] if done.stderr.strip() else []
+        return {"changed": False, "path": str(packed), "warnings": warnings}

@@ -8,16 +8,10 @@ from typing import Any
 from ansible.plugins.action import ActionBase  # type: ignore[import-untyped]
 
 READY = ("ready", "software-ready")
-INSTALLED = "/usr/local/bin/hwcheck"
-NO_SPEC = (
-    "The node has no spec, so the verdict is that of a plain `hwcheck` and does not cover what "
-    "the inventory asks for. setup.yml writes the spec."
+STALE = (
+    "The node's own spec is missing or is not the inventory's, so `hwcheck` on the node asks for "
+    "something else than was verified. setup.yml writes it."
 )
-# The installed checker if there is one, or else the one on standard input.
-LAUNCHER = f"""
-[ -e {INSTALLED} ] && exec {INSTALLED} "$@" </dev/null
-exec "$(command -v python3 || echo /usr/libexec/platform-python)" -I - "$@"
-"""
 
 
 def printable(text: object) -> str:
@@ -30,7 +24,11 @@ def explain(node: dict[str, Any], strict: bool) -> str:
     by_cause: dict[str, list[dict[str, Any]]] = {}
     for check in node["checks"]:
         if check["required"] and check["status"] in troubles:
-            by_cause.setdefault(check.get("cause") or check["status"], []).append(check)
+            cause = check.get("cause") or check["status"]
+            # These share a cause and nothing else.
+            if check["id"].startswith("commands.") and check.get("subject"):
+                cause = check["subject"]
+            by_cause.setdefault(cause, []).append(check)
     lines = [node["verdict"]]
     for cause, (first, *others) in by_cause.items():
         more = f" (and {len(others)} more)" if others else ""
@@ -53,26 +51,24 @@ def judge(ran: dict[str, Any], strict: bool) -> dict[str, Any]:
         message = f"unknown\nThe checker gave no report. It said: {printable(said)}"
         return {"failed": True, "verdict": "unknown", "msg": message}
     ready = ran["rc"] == 0 and node["verdict"] in READY
-    result = {"failed": not ready, "verdict": node["verdict"], "msg": message}
-    return {**result, "warnings": [NO_SPEC]} if ready and not node.get("spec") else result
+    return {"failed": not ready, "verdict": node["verdict"], "msg": message}
 
 
 class ActionModule(ActionBase):  # type: ignore[misc]
     def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
-        options = self._task.args
-        words = ["--node"] if options["target"] == "node" else ["--image", "self"]
-        words += ["--format", "json", "--user", options["user"]]
-        words += [f"--{flag}" for flag in ("strict", "thorough") if options[flag]]
-        command: dict[str, Any] = {"argv": ["sh", "-c", LAUNCHER, "sh", *words], "chdir": "/"}
-        command["expand_argument_vars"] = False
-        if options.get("fallback"):
-            command["stdin"] = Path(options["fallback"]).read_text()
-        ran = self._execute_module("ansible.legacy.command", command, task_vars=task_vars)
+        arguments, options = dict(self._task.args), task_vars["hwcheck"]["verify"]
+        roles = ("access", "checker", "hooks", "site", "verify")
+        arguments["roles"] = {role: task_vars["hwcheck"][role] for role in roles}
+        if arguments.get("fallback"):
+            arguments["fallback"] = Path(arguments["fallback"]).read_text()
+        answer = self._execute_module(module_args=arguments, task_vars=task_vars)
         self._remove_tmp_path(self._connection._shell.tmpdir)
+        ran = answer.get("ran", answer)
         if options["report_folder"] and ran.get("stdout"):
             folder = Path(options["report_folder"]).expanduser()
             folder.mkdir(parents=True, exist_ok=True)
             name = task_vars["inventory_hostname"].replace("/", "_")
             (folder / f"{name}.json").write_text(ran["stdout"] + "\n")
-        return {"changed": False, **judge(ran, options["strict"])}
+        warnings = {"warnings": [STALE]} if answer.get("stale") else {}
+        return {"changed": False, **judge(ran, options["strict"]), **warnings}

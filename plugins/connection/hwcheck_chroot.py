@@ -15,7 +15,7 @@ description:
   - Each task runs in a chroot with mount and process namespaces of its own. No mount or daemon
     outlives it, and the build host's kernel settings are read-only.
   - It guards against accidents, not against an image that is not to be trusted.
-author: The hwcheck project
+author: The hwcheck authors
 extends_documentation_fragment:
   - connection_pipelining
 options:

@@ -10,6 +10,13 @@ from .hwcheck_resource import Resource, Switch
 from .hwcheck_system import Refusal, attempt, read_text
 
 
+def module_loaded(module: str) -> bool:
+    name = module.replace("-", "_")
+    built_in = read_text(f"/lib/modules/{os.uname().release}/modules.builtin") or ""
+    loaded = os.path.exists(f"/sys/module/{name}/initstate")
+    return loaded or f"/{name}.ko" in built_in.replace("-", "_")
+
+
 class Live(Resource):
     def reachable(self) -> bool:
         return self.node.target == "node"
@@ -78,10 +85,7 @@ class KernelModule(Live, Switch):
     words = ("not loaded", "loaded")
 
     def read(self) -> Any:
-        name = self.name.replace("-", "_")
-        built_in = read_text(f"/lib/modules/{os.uname().release}/modules.builtin") or ""
-        loaded = os.path.exists(f"/sys/module/{name}/initstate")
-        return loaded or f"/{name}.ko" in built_in.replace("-", "_")
+        return module_loaded(self.name)
 
     def goal(self, current: Any, original: Any) -> Any:
         # Only a try tells whether an optional one loads.

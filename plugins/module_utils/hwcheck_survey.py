@@ -81,6 +81,13 @@ def site_paranoid(root: str = "", running: bool = True) -> "dict[str, Any] | Non
     return found
 
 
+def site_bash_env(root: str = "") -> "str | None":
+    """The script of the site's own that /etc/environment has every bash read."""
+    text = read_text(f"{root}/etc/environment") or ""
+    found = re.findall(r"""^[ \t]*(?:export[ \t]+)?BASH_ENV=["']?([^\s"']+)""", text, re.MULTILINE)
+    return next((str(path) for path in found if not path.startswith("/etc/hwcheck/")), None)
+
+
 def site_limits(root: str = "") -> "dict[str, int]":
     """What pam_limits gives everybody, as {"soft nofile": 1024}. Unlimited is -1."""
     folder = f"{root}/etc/security"

@@ -16,7 +16,7 @@ DOCUMENTATION = """
 module: hwcheck_facts
 short_description: Gather the facts that hwcheck's roles use
 description: Nothing is read from the running kernel unless it is the target's own.
-author: The hwcheck project
+author: The hwcheck authors
 options:
   target:
     description: What the host is.
@@ -66,6 +66,7 @@ def gather(params: "dict[str, Any]") -> "dict[str, Any]":
         "kernels": survey.kernels(target),
         "site_paranoid": survey.site_paranoid(running=target == "node"),
         "site_limits": survey.site_limits(),
+        "site_bash_env": survey.site_bash_env(),
         "governors": (read_text(GOVERNORS) or "").split() if target == "node" else [],
         "unknown_users": [name for name in params["users"] if not exists(pwd.getpwnam, name)],
         "unknown_hosts": [name for name in hosts if not exists(resolve, name)],

@@ -11,6 +11,9 @@ from tests.roles.running import play
 
 pytestmark = [pytest.mark.rig, pytest.mark.slow]
 
+NEEDS = '[counters]\n[papi]\nevents = ["PAPI_TOT_INS"]\n[system]\nhugepages = "never"\n'
+FAILING = "not-ready", {"paranoid", "hugepages"}
+
 
 def check(node, *words):
     done = node.run(" ".join([*words, "--node --format json"]), user="alice")
@@ -23,9 +26,9 @@ def test_the_checkers_own_advice_mends_the_node_and_undo_breaks_it_again(tmp_pat
     run_step(["python3", "-m", "hwcheck", "pack", "-o", tmp_path / "hwcheck"], cwd=CHECKOUT)
     with FullNode() as node:
         node.put("/srv/hwcheck", tmp_path / "hwcheck", 0o755)
-        node.put("/srv/needs.toml", '[counters]\nfeatures = ["kernel-mode"]\n')
+        node.put("/srv/needs.toml", NEEDS)
         probe = "/srv/hwcheck --spec /srv/needs.toml"
-        assert check(node, probe) == ("not-ready", {"paranoid"})
+        assert check(node, probe) == FAILING
 
         advice = tmp_path / "advice.yml"
         advice.write_text(node.run(f"{probe} --node --format ansible", user="alice").stdout)
@@ -39,4 +42,4 @@ def test_the_checkers_own_advice_mends_the_node_and_undo_breaks_it_again(tmp_pat
         assert play("setup.yml", node.inventory, "-i", advice).changed == 0
 
         play("undo.yml", node.inventory)
-        assert check(node, probe) == ("not-ready", {"paranoid"})
+        assert check(node, probe) == FAILING

@@ -1,4 +1,4 @@
-"""The collection works outside the checkout: from the wheel, and from `ansible-galaxy`."""
+"""The collection works outside the checkout: from the wheel, a Galaxy archive and a git URL."""
 
 import sys
 
@@ -30,7 +30,15 @@ def from_galaxy(folder):
     return {"env": {"ANSIBLE_COLLECTIONS_PATH": str(folder)}}
 
 
-@pytest.mark.parametrize("install", [from_wheel, from_galaxy])
+def from_git(folder):
+    """This installs the last commit, without changes made since."""
+    commit = run_step(["git", "-C", CHECKOUT, "rev-parse", "HEAD"]).strip()
+    install = ["ansible-galaxy", "collection", "install", "-p", folder]
+    run_step([*install, f"git+file://{CHECKOUT},{commit}"], cwd=folder, env=environment())
+    return {"env": {"ANSIBLE_COLLECTIONS_PATH": str(folder)}}
+
+
+@pytest.mark.parametrize("install", [from_wheel, from_galaxy, from_git])
 def test_the_playbooks_run_by_their_collection_names(install, tmp_path):
     where = {"cwd": tmp_path, **install(tmp_path)}
     with Container() as node:
@@ -41,7 +49,8 @@ def test_the_playbooks_run_by_their_collection_names(install, tmp_path):
         play("hwcheck.node.setup", inventory, *only("access", "checker"), **where)
         assert node.run("hwcheck --version").stdout.startswith("hwcheck")
         # perf and PAPI were promised and left out.
-        assert play("hwcheck.node.verify", inventory, fails=True, **where).said("not-ready")
+        verified = play("hwcheck.node.verify", inventory, fails=True, **where)
+        assert verified.said("not-ready"), verified.output[-3000:]
         play("hwcheck.node.undo", inventory, **where)
         assert difference(fresh, snapshot(node.run)) == []
 

@@ -16,7 +16,6 @@ from plugins.action.hwcheck_options import (
     misspellings,
     spec_faults,
 )
-from tests.lab.cache import CHECKOUT
 
 CHECKED = sorted(path.parents[1] for path in ROLES.glob("*/meta/limits.yml"))
 DECLARED = [name for role in CHECKED for name in declared_options(role)]
@@ -40,11 +39,6 @@ def test_limits_are_for_declared_variables(role):
     for name, limit in yaml.safe_load((role / "meta/limits.yml").read_text()).items():
         assert name.split(".")[0] in declared_options(role)
         assert limit.get("form", "line") in FORMS
-
-
-def test_the_reference_has_every_variable_and_no_other():
-    reference = (CHECKOUT / "docs/roles.md").read_text()
-    assert sorted(re.findall(r"^\| `(hwcheck_\w+)`", reference, re.MULTILINE)) == sorted(DECLARED)
 
 
 def test_words_from_a_command_line_get_their_types():

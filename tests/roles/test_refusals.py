@@ -10,6 +10,7 @@ import pytest
 
 from tests.lab.cache import CHECKOUT
 from tests.lab.container import Container
+from tests.roles.records import KEPT_RECORD, STAGE, UNSTAGE
 from tests.roles.running import command, environment, only, play
 from tests.roles.snapshot import difference, snapshot
 
@@ -41,12 +42,18 @@ def test_a_bad_value_of_the_last_role_stops_the_first(node):
     assert untouched(node)
 
 
-def test_an_old_system_and_an_unknown_user_are_refused(node):
+def test_an_old_system_an_unknown_user_and_what_is_unsafe_are_refused(node):
     node.run("mv /etc/os-release /root; printf 'ID=centos\\nVERSION_ID=7\\n' >/etc/os-release")
+    node.run("echo BASH_ENV=/etc/theirs >>/etc/environment")
+    wishes = {"hwcheck_site_enabled": True, "hwcheck_hooks_enabled": True}
     try:
-        played = play("setup.yml", node.inventory(), fails=True, hwcheck_access_users=["bob"])
+        played = play(
+            "setup.yml", node.inventory(), fails=True, hwcheck_access_users=["bob"], **wishes
+        )
     finally:
-        node.run("mv /root/os-release /etc")
+        node.run("mv /root/os-release /etc; sed -i /^BASH_ENV/d /etc/environment")
+    assert played.said("have /etc/theirs source /etc/hwcheck/batch.sh")
+    assert played.said("hwcheck_hooks_user is needed")
     assert played.said("centos is not supported")
     assert played.said("The node has no user bob")
     assert untouched(node)
@@ -62,15 +69,49 @@ def test_verify_needs_no_setup_names_the_cause_and_changes_nothing(node, tmp_pat
     assert untouched(node)
 
 
-def test_the_site_role_opens_no_folder_that_was_there_and_leaves_roots_path(node):
+def test_verify_asks_for_what_the_inventory_promises_today(node):
+    little = {f"hwcheck_{role}_enabled": False for role in ("perf", "papi", "sysstat")}
+    assert play("setup.yml", node.inventory(), **little).said("msg: software-ready")
+    before = snapshot(node.run)
+    more = {"hwcheck_perf_enabled": True, "hwcheck_access_job_level": "system"}
+    played = play("verify.yml", node.inventory(), fails=True, **{**little, **more})
+    assert played.said("not-ready"), played.output
+    assert played.said(": perf.")
+    assert played.said("/etc/slurm/prolog.d/50-hwcheck-access is not installed")
+    assert played.said("is not the inventory's")
+    assert difference(before, snapshot(node.run)) == []
+    play("undo.yml", node.inventory())
+
+
+def test_a_record_of_schema_1_is_undone(node):
+    node.run(STAGE)
+    node.put(KEPT_RECORD, "/var/lib/hwcheck/undo/record.json")
+    played = play("undo.yml", node.inventory(), hwcheck_base_target="node")
+    assert "[WARNING]: /srv" not in played.output
+
+    def lines(command):
+        return sorted(node.run(f"cd /srv/old; {command}").stdout.splitlines())
+
+    contents = ["conf:A=0", "file:theirs", "modprobe:--remove -- stand_in", "paranoid:3"]
+    assert lines("grep -rs ^") == contents
+    assert lines("find * -empty") == ["energy", "notified", "pending", "project"]
+    assert lines("stat -c %n:%a:%G energy project") == ["energy:400:root", "project:700:root"]
+    assert lines("find * -type l -printf '%p:%l'") == ["relinked:theirs"]
+    assert node.run("systemctl is-active old", check=False).stdout == "inactive\n"
+    node.run(UNSTAGE)
+    assert untouched(node)
+
+
+def test_the_site_role_opens_no_folder_that_was_there_and_leaves_roots_environment(node):
     site = {
         "hwcheck_site_enabled": True,
         "hwcheck_site_path": ["/srv/bin"],
+        "hwcheck_site_env": {"PYTHONPATH": "/srv/python"},
         "hwcheck_site_work_areas": [{"path": "/home"}, {"path": "/srv/work"}],
     }
     play("setup.yml", node.inventory(), *only("site"), **site)
     assert node.run("stat -c %a /home /srv/work").stdout.split() == ["755", "1777"]
-    assert "/srv/bin" not in node.run("bash -lc 'echo $PATH'").stdout
+    assert "/srv/" not in node.run("cd /; bash -lc env; su -c 'bash -c env'").stdout
     assert node.run("su nobody -s /bin/sh -c 'bash -lc env'").stdout.count("PATH=/srv/bin:") == 1
     play("undo.yml", node.inventory())
     assert untouched(node)

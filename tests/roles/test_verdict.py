@@ -1,15 +1,72 @@
-"""What the role verify makes of a report."""
+"""What the role verify makes of a report, and of promises that no spec can state."""
 
 import json
+import os
 
 import pytest
 
+from plugins.action.hwcheck_options import ROLES, check_role
 from plugins.action.hwcheck_verify import judge
+from plugins.module_utils import hwcheck_promises as promises
+from plugins.module_utils.hwcheck_paths import group_name
+from plugins.module_utils.hwcheck_slurm import parse_hooks
 
 
-@pytest.mark.parametrize("spec", [None, {"source": "/etc/hwcheck/hwcheck.toml"}])
-def test_ready_without_a_spec_comes_with_a_warning(spec):
-    report = {"nodes": [{"verdict": "ready", "checks": [], "spec": spec}]}
-    result = judge({"rc": 0, "stdout": json.dumps(report)}, strict=False)
-    assert not result["failed"]
-    assert ("warnings" in result) == (spec is None)
+def test_each_broken_promise_gets_a_line_of_its_own():
+    failed = {"id": "commands.command", "required": True, "status": "fail", "summary": "no"}
+    checks = [{**failed, "cause": "command-failed", "subject": name} for name in ("one", "two")]
+    report = {"nodes": [{"verdict": "not-ready", "checks": checks}]}
+    result = judge({"rc": 1, "stdout": json.dumps(report)}, strict=False)
+    assert result["failed"]
+    assert [line.split(":")[0] for line in result["msg"].splitlines()[1:]] == ["one", "two"]
+
+
+@pytest.mark.parametrize(
+    ("text", "hooks"),
+    [
+        ("Prolog                  = /a/*\nPrologFlags = Alloc", [("prolog", "/a/*")]),
+        ("Epilog[1] = /b\nResvEpilog = /c\nProlog = (null)", [("epilog", "/b")]),
+        ('#Prolog=/a\nTaskProlog=/b prolog="/c//d"\r\n', [("prolog", "/c/d")]),
+    ],
+)
+def test_slurms_hooks_are_read_from_its_file_and_its_answer(text, hooks):
+    assert parse_hooks(text) == hooks
+
+
+@pytest.fixture
+def broken(tmp_path, monkeypatch):
+    """Files stand in for the kernel's, with the watchdog on and perf_event_paranoid at 0."""
+    for name, text in {"PARANOID": "0", "WATCHDOG": "1", "OPEN_FOR_A_JOB": ""}.items():
+        (tmp_path / name).write_text(text)
+        monkeypatch.setattr(promises, name, str(tmp_path / name))
+    (tmp_path / "energy").touch(0o440)
+    devices = {name: str(tmp_path / name) for name in promises.DEVICES}
+    monkeypatch.setattr(promises, "DEVICES", devices)
+
+    def ask(target="node", **access):
+        roles = {name: check_role(ROLES / name, {})[0] for name in ("access", "hooks", "site")}
+        roles["access"].update(access)
+        return list(promises.broken_promises(roles, target, "nobody"))
+
+    return ask
+
+
+@pytest.mark.parametrize(
+    "wish",
+    [
+        {"nmi_watchdog": False},
+        {"tighten": True},
+        {"modules": ["no_such_module"]},
+        {"msr": True},
+        {"energy": True},
+    ],
+)
+def test_a_live_promise_that_does_not_hold_is_named_on_a_node_only(broken, wish):
+    assert broken(**wish) == [f"hwcheck_access_{name}" for name in wish]
+    assert broken("image", **wish) == []
+
+
+def test_promises_that_hold_are_not(broken, tmp_path):
+    assert broken(nmi_watchdog=True, energy=True, group=group_name(os.getgid())) == []
+    (tmp_path / "OPEN_FOR_A_JOB").write_text("17 2\n")
+    assert broken(tighten=True) == []

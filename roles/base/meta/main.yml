@@ -1,4 +1,5 @@
 galaxy_info:
-  author: The hwcheck project
+  author: The hwcheck authors
+  license: MIT
   description: Checks the variables and the system before any other role changes anything
   standalone: false

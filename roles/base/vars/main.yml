@@ -26,6 +26,11 @@ hwcheck_matching_platforms: >-
   {{ hwcheck_platforms | map(attribute='ids') | map('intersect', hwcheck_found.node.system.ids)
      | zip(hwcheck_platforms) | selectattr(0) | map(attribute=1) | list }}
 
+# The roles checker and verify render the spec from here.
+hwcheck_templates: "{{ role_path }}/../base/templates"
+hwcheck_promised: "{{ lookup('ansible.builtin.template', hwcheck_templates ~ '/promises.yml.j2') | from_yaml }}"
+hwcheck_spec_text: "{{ lookup('ansible.builtin.template', hwcheck_templates ~ '/hwcheck.toml.j2') }}"
+
 # What both a role and the node's spec need.
 hwcheck_built_papi: "{{ (hwcheck.papi.prefix or '/opt/hwcheck/papi/' ~ hwcheck.papi.version).rstrip('/') }}"
 

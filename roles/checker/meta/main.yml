@@ -1,4 +1,5 @@
 galaxy_info:
-  author: The hwcheck project
+  author: The hwcheck authors
+  license: MIT
   description: Installs the single-file checker and the spec of what was provisioned
   standalone: false

@@ -16,5 +16,5 @@
         src: "{{ hwcheck.checker.file or checker_packed.path }}"
         mode: "0755"
       - path: /etc/hwcheck/hwcheck.toml
-        content: "{{ lookup('ansible.builtin.template', 'hwcheck.toml.j2') }}"
+        content: "{{ hwcheck_spec_text }}"
         only_if: "{{ hwcheck.checker.write_spec }}"

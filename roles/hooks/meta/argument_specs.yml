@@ -33,7 +33,7 @@ argument_specs:
         description: The site's own prolog grants counter access, so its lack never drains a node.
       hwcheck_hooks_user:
         type: str
-        description: The user to check as. By default it is root, who also tries access as nobody.
+        description: The user to check as, needed with the role site. Unset, root, who also tries access as nobody.
       hwcheck_hooks_slurm_folder:
         type: str
         default: /etc/slurm

@@ -1,4 +1,5 @@
 galaxy_info:
-  author: The hwcheck project
+  author: The hwcheck authors
+  license: MIT
   description: Runs the checker from Slurm, NHC or a timer for Prometheus
   standalone: false

@@ -1,4 +1,5 @@
 galaxy_info:
-  author: The hwcheck project
+  author: The hwcheck authors
+  license: MIT
   description: Installs PAPI from the distribution or builds it from an archive
   standalone: false

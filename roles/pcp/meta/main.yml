@@ -1,4 +1,5 @@
 galaxy_info:
-  author: The hwcheck project
+  author: The hwcheck authors
+  license: MIT
   description: Runs Performance Co-Pilot with its perfevent agent
   standalone: false

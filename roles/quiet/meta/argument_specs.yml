@@ -8,12 +8,10 @@ argument_specs:
         description: Whether setup.yml applies the role.
       hwcheck_quiet_governor:
         type: str
-        default: performance
-        description: Every CPU's frequency governor, or "unchanged".
+        description: Every CPU's frequency governor, or "unchanged". Unset, performance where there is one.
       hwcheck_quiet_turbo:
         type: raw
-        default: false
-        description: Whether turbo (boost) is on, or "unchanged".
+        description: Whether turbo (boost) is on, or "unchanged". Unset, off where the kernel controls it.
       hwcheck_quiet_hugepages:
         type: str
         choices: [always, madvise, never, unchanged]

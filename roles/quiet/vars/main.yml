@@ -1,8 +1,8 @@
-quiet_turbo: "{{ hwcheck.quiet.turbo != 'unchanged' and hwcheck.quiet.turbo | bool }}"
+quiet_turbo: "{{ hwcheck.quiet.turbo not in ['unchanged', none] and hwcheck.quiet.turbo | bool }}"
 quiet_balancing: "{{ hwcheck.quiet.numa_balancing != 'unchanged' and hwcheck.quiet.numa_balancing | bool }}"
 quiet_settings:
   - path: /sys/devices/system/cpu/cpufreq/policy*/scaling_governor
-    value: "{{ hwcheck.quiet.governor }}"
+    value: "{{ hwcheck.quiet.governor or 'performance' }}"
     if_missing: "hwcheck_quiet_governor: the kernel does not control this node's frequency."
     only_if: "{{ hwcheck.quiet.governor != 'unchanged' }}"
   - path: /sys/devices/system/cpu/intel_pstate/no_turbo

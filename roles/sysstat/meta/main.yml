@@ -1,4 +1,5 @@
 galaxy_info:
-  author: The hwcheck project
+  author: The hwcheck authors
+  license: MIT
   description: Installs sysstat and numactl, and starts collecting
   standalone: false

@@ -1,4 +1,5 @@
 galaxy_info:
-  author: The hwcheck project
+  author: The hwcheck authors
+  license: MIT
   description: Puts back what the other roles replaced
   standalone: false

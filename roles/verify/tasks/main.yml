@@ -14,9 +14,7 @@
     user: >-
       {{ ([hwcheck.verify.user] + hwcheck.access.users
           + hwcheck_node.members.get(hwcheck.access.group, []) + ['nobody']) | select | first }}
-    strict: "{{ hwcheck.verify.strict }}"
-    thorough: "{{ hwcheck.verify.thorough }}"
-    report_folder: "{{ hwcheck.verify.report_folder }}"
+    spec: "{{ hwcheck_spec_text }}"
     fallback: "{{ verify_packed.path | default(none) }}"
   check_mode: false
   register: hwcheck_result
