@@ -7,10 +7,12 @@ from hwcheck.packing.loader import is_standard_library
 # A stray json.py in the current folder or on PYTHONPATH is a fault to report, not to die of.
 sys.path.sort(key=lambda folder: not is_standard_library(folder))
 
-from hwcheck.node import trust
+try:
+    from hwcheck.node import trust
 
-trust.confine_imports()
-
-from hwcheck.cli import main  # noqa: E402
+    trust.confine_imports()
+    from hwcheck.cli import main
+except KeyboardInterrupt:
+    sys.exit(130)
 
 sys.exit(main())

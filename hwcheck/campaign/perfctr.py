@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     Sections = dict[str, transcript.Section]
 
 _ROW = re.compile(
-    r"^\s*(\w+):0x([0-9A-F]{1,8}):0x([0-9A-F]{1,5}):0x([0-9A-F]{1,8})\s*$", re.M | re.I
+    r"^[^\S\n]*(\w+):0x([0-9A-F]{1,8}):0x([0-9A-F]{1,5}):0x([0-9A-F]{1,8})[^\S\n]*$", re.M | re.I
 )
 _USER_MODE, _ENABLE = 1 << 16, 1 << 22
 _P5_USER_MODE = 1 << 7

@@ -62,8 +62,10 @@ def _answer(request: "dict[str, Any]") -> "dict[str, Any]":
 
 def answer_to(results: int, request: "dict[str, Any]") -> None:
     """What runs inside the job's shell."""
+    from hwcheck.node import utf8_mode
     from hwcheck.node.process import write_all
 
+    utf8_mode.enter()
     os.set_inheritable(results, False)
     write_all(results, json.dumps(_answer(request)).encode())
 

@@ -20,7 +20,7 @@ _PLAIN_WORDS = ("true", "false", "none", "null", "auto")
 _SHORTEST, _LONG = 4, 8
 
 _VALUE = r"""("[^"]*"?|'[^']*'?|[^\s"'`;&|]+)"""
-_ASSIGNMENT = rf"(?<![\w-])(?:([\w-]+)=|setenv\s+(\w+)\s+|--([\w-]+)\s+(?!-))(?={_VALUE})"
+_ASSIGNMENT = r"(?<![\w-])(?:([\w-]+)=|setenv\s+(\w+)\s+|--([\w-]+)\s+(?!-))"
 _CREDENTIALS = (
     r"://[^\s/:@]*:([^\s/]+)@",
     r"(?i)authorization: *(?:bearer|basic|token) +([^\s\"'`]+)",
@@ -101,18 +101,27 @@ class Secrets:
             return
         import re
 
-        assigned = (
-            match.span(4)
-            for match in re.finditer(_ASSIGNMENT, text)
-            if self.is_secret(match.group(1) or match.group(2) or match.group(3))
-        )
         given = (match.span(1) for form in _CREDENTIALS for match in re.finditer(form, text))
         reached = 0
-        for start, end in sorted([*assigned, *given]):
+        for start, end in sorted([*self._assigned(text), *given]):
             # A reference such as $TOKEN or $(cat file) gives nothing away.
             if start >= reached and text[start:end].lstrip('"')[:1] not in ("$", "`", ""):
                 reached = end
                 yield start, end
+
+    def _assigned(self, text: str) -> "Iterator[tuple[int, int]]":
+        import re
+
+        reached = 0
+        for name in re.finditer(_ASSIGNMENT, text):
+            if name.end() < reached or not self.is_secret("".join(name.groups(""))):
+                continue
+            # A reference may hold a further assignment, as in KEY="$(get --token abc)".
+            is_reference = text.startswith(("$", '"$'), name.end())
+            value = None if is_reference else re.compile(_VALUE).match(text, name.end())
+            if value:
+                reached = value.end()
+                yield value.span()
 
 
 def _names_given_values(text: str) -> "Iterator[str]":

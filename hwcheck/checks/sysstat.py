@@ -7,6 +7,7 @@ from hwcheck.checks.causes import TIMEOUT
 from hwcheck.checks.context import Area, Check
 from hwcheck.checks.outcome import Cause, Fix, Outcome, absent, failed, passed, unknown, warned
 from hwcheck.node import processes
+from hwcheck.node.decimals import is_whole
 from hwcheck.spec.fields import Integer, Table
 from hwcheck.text import counted, last_line
 
@@ -169,7 +170,7 @@ def last_sample_in(output: str) -> "tuple[int | None, int]":
     """The time and interval in `sadf -d -U`'s last row. Restarts and comments have interval -1."""
     for line in reversed(output.splitlines()):
         fields = line.split(";")
-        if len(fields) > 3 and fields[1].isdecimal() and fields[2].isdecimal():
+        if len(fields) > 3 and is_whole(fields[1]) and is_whole(fields[2]):
             return int(fields[2]), int(fields[1])
     return None, 0
 

@@ -36,8 +36,12 @@ COMMANDS = {
 
 def main(argv: "Sequence[str] | None" = None) -> int:
     _open_standard_streams()
-    process.raise_when_terminated()
     try:
+        process.raise_when_terminated()
+        if sys.version_info < (3, 7):
+            from hwcheck.node import utf8_mode
+
+            utf8_mode.enter()
         return _dispatch(list(sys.argv[1:] if argv is None else argv))
     except InputError as error:
         console.complain(str(error))
@@ -47,6 +51,9 @@ def main(argv: "Sequence[str] | None" = None) -> int:
     except process.Terminated as signal:
         return 128 + signal.number
     except Exception as error:
+        if isinstance(error, FileNotFoundError) and _has_no_folder():
+            console.complain("the current folder has been removed; change to another")
+            return BAD_INPUT
         console.complain(f"internal error, please report it: {describe_exception(error)}")
         return UNKNOWN
 
@@ -69,6 +76,13 @@ def _dispatch(words: "list[str]") -> int:
         console.write(wanted.command.help(COMMANDS if name == "check" else {}))
         return 0
     return status
+
+
+def _has_no_folder() -> bool:
+    try:
+        return not os.getcwd()
+    except OSError:
+        return True
 
 
 def _open_standard_streams() -> None:

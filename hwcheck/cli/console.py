@@ -1,5 +1,6 @@
 """Writes to the terminal and to files."""
 
+import errno
 import os
 import stat
 import sys
@@ -27,10 +28,10 @@ def style(verbose: bool = False) -> Style:
 def write(text: str) -> None:
     try:
         write_all(1, _encoded(text))
-    except BrokenPipeError:
-        pass  # As in `hwcheck | head`: the exit code still tells the verdict.
     except OSError as error:
-        raise InputError(f"cannot write the output: {error.strerror}") from None
+        # Nobody reads it, as in `hwcheck | head` or `hwcheck >&-`. The exit code still tells.
+        if error.errno not in (errno.EPIPE, errno.EBADF):
+            raise InputError(f"cannot write the output: {error.strerror}") from None
 
 
 def complain(message: str) -> None:

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from hwcheck.node import Node
 
 REFUSED, CANNOT_EXECUTE, NOT_FOUND = 125, 126, 127
+_MOST_MERGES = 10
 # A run proves the sets that it uses; the rest of these areas is not its concern.
 _CHECKED_BY_THE_METHOD = ("job", "counters", "papi", "perfctr", "craypat")
 _number = whole_number(10_000)
@@ -236,9 +237,15 @@ def _merge(rotation: Rotation, options: "dict[str, Any]", show: bool) -> bool:
     own = Audit(launches.measurements(rotation.configuration.records()), stated)
     if show:
         console.tell(results.render(own, "text", Style()))
-    whole = Audit(launches.measurements(map(records.load, records.paths_in(campaign))), stated)
     names = folder.MERGED if optional.load(results.HTML_MODULE) else folder.MERGED[:2]
     outputs = [(os.path.join(campaign, name), name.partition(".")[2]) for name in names]
-    results.save(whole, outputs + options["output"])
+    merged = None
+    # Another configuration may have finished meanwhile, and we may have replaced its fuller result.
+    for _ in range(_MOST_MERGES):
+        paths = records.paths_in(campaign)
+        if paths == merged:
+            break
+        whole, merged = Audit(launches.measurements(map(records.load, paths)), stated), paths
+        results.save(whole, outputs + options["output"])
     console.complain(f"merged into {listed([path for path, _ in outputs])}")
     return own.trusted

@@ -8,7 +8,7 @@ import zlib
 
 from hwcheck import TYPE_CHECKING
 from hwcheck.errors import InputError
-from hwcheck.node import process
+from hwcheck.node import process, utf8_mode
 from hwcheck.node.isolation import describe_exception
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ def serve(token: str, function: str, arguments: str) -> None:
     os.dup2(2, 1)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     process.raise_when_terminated()
+    utf8_mode.enter()
     try:
         process.write_all(channel, line(token, tag, "started"))
         answer = _answer(function, json.loads(arguments))

@@ -1,6 +1,7 @@
 """What a report says about the machine itself. A fact that cannot be read is None."""
 
 from hwcheck import TYPE_CHECKING
+from hwcheck.node.decimals import is_whole
 
 if TYPE_CHECKING:
     from typing import Any
@@ -48,7 +49,7 @@ def x86_identity(node: "Node") -> "tuple[str, int, int]":
     """The vendor, family and model; empty and 0 where there is none."""
     first = first_cpu(node)
     family, model = (first.get(field, "") for field in ("cpu family", "model"))
-    if not (family.isdecimal() and model.isdecimal()):
+    if not (is_whole(family) and is_whole(model)):
         return "", 0, 0
     return first.get("vendor_id", ""), int(family), int(model)
 
@@ -62,7 +63,7 @@ def online_cpus(node: "Node") -> "list[int]":
     if online:
         return online
     numbers = (block.get("processor", "") for block in cpuinfo(node))
-    listed = [int(number) for number in numbers if number.isdecimal()]
+    listed = [int(number) for number in numbers if is_whole(number)]
     return listed or _numbered(node, CPU_FOLDER, "cpu")
 
 
@@ -73,7 +74,7 @@ def sockets(node: "Node") -> "dict[int, list[int]]":
         socket_of = {
             int(block["processor"]): int(block["physical id"])
             for block in cpuinfo(node)
-            if block.get("processor", "").isdecimal() and block.get("physical id", "").isdecimal()
+            if is_whole(block.get("processor", "")) and is_whole(block.get("physical id", ""))
         }
     found: "dict[int, list[int]]" = {}
     for cpu, socket in socket_of.items():

@@ -8,6 +8,7 @@ import os
 import shlex
 
 from hwcheck import TYPE_CHECKING
+from hwcheck.node.decimals import is_whole
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -116,4 +117,4 @@ def _step(record: bytes, output: str) -> Step:
     status, _, options = head.partition(" ")
     pairs = (item.partition("=") for item in variables.split("\0")[:-1])
     env = {name.rpartition("\n")[2]: value for name, _, value in pairs}
-    return Step(int(status) if status.isdecimal() else 1, output, options, env or None)
+    return Step(int(status) if is_whole(status) else 1, output, options, env or None)

@@ -143,7 +143,7 @@ class _Copies:
     def _become_the_command(self, streams: "dict[int, int]", gate: int) -> None:
         signal.set_wakeup_fd(-1)
         # Or a run that outlived a killed hwcheck would disturb the one that takes its place.
-        reaper.end_with_parent()
+        process.end_with_parent()
         for number, stream in streams.items():
             os.dup2(stream, number)
         if self._launch.stdin:

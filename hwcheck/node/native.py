@@ -62,6 +62,15 @@ def call(function: str, *args: "int | bytearray") -> int:
     return result
 
 
+def try_prctl(option: int, value: int) -> None:
+    """For settings that we can do without."""
+    try:
+        architecture()
+        call("prctl", option, value, 0, 0, 0)
+    except (NoCtypes, UnsupportedArchitecture, OSError):
+        pass
+
+
 def load(code: bytes) -> int:
     """Maps machine code, once, and gives its address."""
     if code not in _loaded:

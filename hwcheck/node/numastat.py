@@ -2,6 +2,7 @@
 
 from hwcheck import TYPE_CHECKING
 from hwcheck.node import facts
+from hwcheck.node.decimals import is_whole
 
 if TYPE_CHECKING:
     from hwcheck.node import Node
@@ -15,6 +16,6 @@ def read(node: "Node") -> "Counts":
     for number in facts.numa_nodes(node):
         text = node.read(f"{facts.NUMA_FOLDER}/node{number}/numastat") or ""
         rows = [line.split() for line in text.splitlines()]
-        if rows and all(len(row) == 2 and row[1].isdecimal() for row in rows):
+        if rows and all(len(row) == 2 and is_whole(row[1]) for row in rows):
             counts[number] = {name: int(pages) for name, pages in rows}
     return counts

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 else:
     import _signal as signal  # The public wrapper imports enum.
 
+_PR_SET_PDEATHSIG = 1
 # Halved in each generation, so that a child can end its own children before it is killed.
 _grace_seconds = 1.0
 
@@ -33,6 +34,13 @@ def raise_when_terminated() -> None:
         signal.signal(signal.SIGHUP, handler)
     # If our caller ignores SIGCHLD, no exit status could be read.
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+
+
+def end_with_parent() -> None:
+    """So that even a SIGKILL for hwcheck ends its children, and they theirs."""
+    from hwcheck.node import native
+
+    native.try_prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
 
 
 def restore_signals() -> None:
@@ -81,6 +89,7 @@ class Child(Ending):
         self.deadline = time.monotonic() + seconds
         self._grace = grace or _grace_seconds
         self._reaped: "int | None" = None
+        parent = os.getpid()
         self.pid = os.fork()
         if self.pid == 0:
             status = 1
@@ -88,7 +97,9 @@ class Child(Ending):
                 _grace_seconds /= 2
                 os.setsid()
                 raise_when_terminated()
-                body()
+                end_with_parent()
+                if os.getppid() == parent:
+                    body()
                 status = 0
             finally:
                 os._exit(status)

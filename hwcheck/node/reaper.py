@@ -13,7 +13,6 @@ if TYPE_CHECKING:
 else:
     import _signal as signal  # The public wrapper is slow to import.
 
-_PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
 _SECONDS_FOR_TRAPS = 0.2
 _SECONDS_TO_DIE = 1
@@ -25,8 +24,7 @@ def supervise() -> None:
     The one that stays behind exits as the fork did. Without ctypes it adopts no orphans, and
     only those that kept their process group are ended.
     """
-    _try_prctl(_PR_SET_CHILD_SUBREAPER, 1)
-    end_with_parent()
+    native.try_prctl(_PR_SET_CHILD_SUBREAPER, 1)
     pid = os.fork()
     if pid == 0:
         return
@@ -45,18 +43,6 @@ def supervise() -> None:
     finally:
         _kill_descendants()
         _exit_like(status)
-
-
-def end_with_parent() -> None:
-    _try_prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
-
-
-def _try_prctl(option: int, value: int) -> None:
-    try:
-        native.architecture()
-        native.call("prctl", option, value, 0, 0, 0)
-    except (native.NoCtypes, native.UnsupportedArchitecture, OSError):
-        pass
 
 
 def descendants(*roots: int) -> "dict[int, str]":

@@ -67,6 +67,7 @@ class Rows:
     ) -> None:
         """`value` is perf's words where it has none."""
         if time != self.time:
+            number(time or "0")  # It refuses one that no float can hold.
             self._end_interval()
             self.time = time
         self._first = self._first or (event, place)

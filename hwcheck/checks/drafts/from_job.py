@@ -12,6 +12,7 @@ from hwcheck.checks.modules.requests import Requests
 from hwcheck.errors import InputError
 from hwcheck.node.job_script import is_csh
 from hwcheck.spec import shell_text
+from hwcheck.spec.fields import MOST_ITEMS
 from hwcheck.text import printable, shorten
 from hwcheck.textfile import LOOKALIKES
 
@@ -36,6 +37,8 @@ def draft(text: str, name: str) -> Draft:
     if not statements[-1].is_complete:
         raise InputError(f"line {statements[-1].line} opens a quote or block that is never closed")
     selection = setup_lines.Selection(statements, csh)
+    if len(selection.kept) > MOST_ITEMS:
+        raise InputError(f"it has more than {MOST_ITEMS} setup lines")
     uses = Uses(statements, asked.variables())
     result = Draft(
         f"Drafted by `hwcheck init` from {name}, which was not run. A check runs the setup lines, "
@@ -112,9 +115,12 @@ def _modules(kept: "list[Statement]", uses: Uses, csh: bool) -> "list[str]":
         for command in statement.commands:
             if command.name in ("module", "ml"):
                 asked.add(command, uses.constants)
+        if len(asked.loads) > MOST_ITEMS:
+            raise InputError(f"it loads more than {MOST_ITEMS} modules")
         is_certain = Requests(statement.text, {}, csh).is_certain
         # A later version of a module replaces an earlier one.
         newest = {name.partition("/")[0]: name for name in asked.loads if name.count("/") < 2}
         asked.loads = [n for n in asked.loads if newest.get(n.partition("/")[0], n) == n]
-        wanted = [name for name in asked.loads if is_certain or name in wanted]
+        allowed = set(asked.loads if is_certain else wanted)
+        wanted = [name for name in asked.loads if name in allowed]
     return list(dict.fromkeys(wanted))

@@ -58,7 +58,7 @@ class Selection:
         doubt = self._doubt(statement)
         if doubt:
             self.doubtful[statement.line] = doubt
-            self._lost.update(re.findall(r"(\w+)=", statement.text))
+            self._lost.update(re.findall(r"\b(\w+)=", statement.text))
         else:
             self.kept.append(statement)
 

@@ -15,8 +15,9 @@ if TYPE_CHECKING:
 
     from hwcheck.spec.shell_text import Command, Statement
 
-_PAPI_EVENT = r"(?:PAPI_[A-Z0-9_]+|\w+:::[\w:=.-]+)"
-_PAPI_LIST = re.compile(rf"{_PAPI_EVENT}(?:, ?{_PAPI_EVENT})+")
+_MOST_ARGUMENTS = 1000
+_PAPI_EVENT = r"(?:PAPI_[A-Z0-9_]+|\b\w+:::[\w:=.-]+)"
+_PAPI_LIST = re.compile(rf"{_PAPI_EVENT}(?:, ?{_PAPI_EVENT})*")
 _PAPI_VARIABLES = ("PAT_RT_PERFCTR", "PAPI_EVENTS", "SCOREP_METRIC_PAPI")
 _PYTHON = re.compile(r"(?:.*/)?python[0-9.]*")
 _TALKING = ("echo", "printf", "module", "ml", "which", "type", "command", "conda", "spack", "cd")
@@ -70,7 +71,7 @@ class Uses:
         words = words[len(command.assignments) : len(written)]
         names = [word.rpartition("/")[2] for word in words]
         for place, name in enumerate(names):
-            self._tool(name, words[place], words[place + 1 :])
+            self._tool(name, words[place], words[place + 1 : place + _MOST_ARGUMENTS])
         if command.name in LAUNCHERS:
             self._launched.add(_launched(command.name, words[1:]))
 
@@ -103,7 +104,7 @@ class Uses:
         name, _, value = word.partition("=")
         if name not in _PAPI_VARIABLES:
             for events in _PAPI_LIST.findall(word):
-                self._add_set("papi", events.split(","))
+                self._add_set("papi", events.split(",") if "," in events else [])
         elif re.fullmatch(r"[\w:=., -]+", value) and re.search("PAPI_|:|,", value):
             self._add_set("papi", value.split(","))
 

@@ -9,8 +9,12 @@ from hwcheck.node.job_script import OWN_WORD
 from hwcheck.text import shorten
 
 # As bash, dash, ksh, zsh and csh word them.
-_NOT_FOUND = re.compile(r"command not found: (\S+)|([^\s:]+): (?:[Cc]ommand )?not found(?!: )")
-_UNSET = re.compile(r"(\w+)(?:\[[^]]*\])?: (?:unbound variable|parameter not set|Undefined var)")
+_NOT_FOUND = re.compile(
+    r"command not found: (\S+)|(?<![^\s:])([^\s:]+): (?:[Cc]ommand )?not found(?!: )"
+)
+_UNSET = re.compile(
+    r"\b(\w+)(?:\[[^]]{0,200}\])?: (?:unbound variable|parameter not set|Undefined var)"
+)
 _SYNTAX = re.compile(
     r"[Ss]yntax error|parse error|[Bb]ad substitution|Illegal option|unexpected operator"
     r"|unexpected EOF|Illegal variable name|Expression Syntax|Badly placed|Unmatched|Missing \W"

@@ -10,7 +10,7 @@ from hwcheck.checks.context import Context, Plan
 from hwcheck.checks.outcome import Outcome, failed, passed
 from hwcheck.checks.survey import not_run, survey
 from hwcheck.model import Finding
-from hwcheck.node import LiveNode, change_folder, process
+from hwcheck.node import LiveNode, change_folder, process, utf8_mode
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -28,6 +28,7 @@ def main(
         process.write_all(results, line.encode() + b"\n")
 
     process.raise_when_terminated()
+    utf8_mode.enter()
     os.set_inheritable(results, False)
     node = LiveNode()
     send(json.dumps(node.env))  # So that the caller knows which values to hide.

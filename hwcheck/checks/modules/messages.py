@@ -6,6 +6,7 @@ from hwcheck.text import shorten
 
 UNKNOWN, CONFLICT, PREREQUISITE, OTHER = "unknown", "conflict", "prerequisite", "other"
 
+_LONGEST_ENTRY = 1000
 _START = re.compile(
     r"Lmod has detected the following error:|\(\d+\):ERROR:\d+:|Module ERROR:"
     r"|ERROR: (?=Unable to locate a modulefile|Module cannot be loaded|\S+ cannot be loaded)"
@@ -54,7 +55,7 @@ def complaint(output: str) -> "Complaint | None":
 def listing(terse: str) -> "dict[str, str]":
     """Each name in a terse listing, with the module that it stands for."""
     modules = {}
-    for line in terse.splitlines():
+    for line in (line for line in terse.splitlines() if len(line) <= _LONGEST_ENTRY):
         match = re.fullmatch(r"([^\s(]*[^\s(:/])(?:\((.*)\))?(?: +<.*>)?", line.strip())
         if match:
             name, note = match.group(1), match.group(2) or ""

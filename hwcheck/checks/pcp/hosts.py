@@ -7,6 +7,7 @@ from hwcheck.checks.counters.causes import COUNTS_NOTHING
 from hwcheck.checks.outcome import Fix, Outcome, absent, failed, passed, warned
 from hwcheck.checks.pcp import causes, fetching, rapl
 from hwcheck.checks.pcp.config import Wanted
+from hwcheck.node.decimals import is_whole
 from hwcheck.text import counted, did_you_mean, listed
 
 if TYPE_CHECKING:
@@ -53,7 +54,7 @@ class Host:
 
     def number(self, name: str) -> "int | None":
         text = self.metrics[name].values.get("", "") if name in self.metrics else ""
-        return int(text) if text.isdecimal() else None
+        return int(text) if is_whole(text) else None
 
     def below(self, name: str) -> "dict[str, fetching.Metric]":
         """The metric of this name, or those in the branch of this name."""

@@ -16,7 +16,7 @@ def conditions(text: str) -> "list[tuple[str, str]]":
 
     found = []
     for part in text.split(","):
-        match = re.fullmatch(rf"\s*(~=|==|!=|<=|>=|<|>|)\s*({_VERSION})(\.\*)?\s*", part)
+        match = re.fullmatch(rf"(~=|==|!=|<=|>=|<|>|)\s*({_VERSION})(\.\*)?", part.strip())
         if not match:
             raise ValueError(f"'{part.strip()[:60]}' is no condition such as >=3.7 or ==1.23.*")
         operator, version, star = match.group(1), match.group(2), match.group(6)

@@ -2,6 +2,7 @@
 
 from hwcheck import TYPE_CHECKING
 from hwcheck.node import facts, pmus
+from hwcheck.node.decimals import is_whole
 from hwcheck.node.energy import CRAY, DOMAINS, HWMON, MSR, PERF, POWERCAP, Counter
 
 if TYPE_CHECKING:
@@ -81,7 +82,7 @@ def _package_named(name: str) -> "tuple[int | None, str]":
     """The socket and the part of `package-1` or `package-1-die-0`."""
     kind, _, rest = name.partition("-")
     number, _, part = rest.partition("-")
-    return (int(number), part) if kind == "package" and number.isdecimal() else (None, "")
+    return (int(number), part) if kind == "package" and is_whole(number) else (None, "")
 
 
 def _cray(node: "Node") -> "Iterator[Counter]":
@@ -107,9 +108,9 @@ def _hwmon(node: "Node") -> "Iterator[Counter]":
             label = node.read(f"{folder}/{sensor}_label") or ""
             kind = label.rstrip(_DIGITS)
             number = label[len(kind) :]
-            if kind == "Esocket" and number:  # amd_energy and zenergy
+            if kind == "Esocket" and is_whole(number):  # amd_energy and zenergy
                 yield Counter(HWMON, path, "package", int(number))
-            elif kind == "Ecore" and number:
+            elif kind == "Ecore" and is_whole(number):
                 yield Counter(HWMON, path, "core", part=f"number-{int(number)}")
             # A card's further sensors are parts of its first.
             elif sensor == "energy1" and node.read(f"{folder}/name") in _GRAPHICS_DRIVERS:
