@@ -8,7 +8,6 @@ from hwcheck.campaign import causes
 from hwcheck.campaign.measurement import JOULES, Count, Measurement
 from hwcheck.campaign.records import PAT_REPORT
 from hwcheck.checks.outcome import failed, passed, warned
-from hwcheck.node import cpulist
 from hwcheck.text import listed
 
 if TYPE_CHECKING:
@@ -57,11 +56,17 @@ def _launch(ranks: "Sequence[Record]") -> Measurement:
     run.set_name, run.anchors = first["set"], first["anchors"]
     run.status = next((record["status"] for record in ranks if record["status"]), 0)
     if first["ranks"] > 1:
-        absent = set(range(first["ranks"])) - {record["rank"] for record in ranks}
-        lacking = failed(causes.RANKS_MISSING, f"no record of rank {cpulist.fold(absent)}")
+        absent = _gaps([record["rank"] for record in ranks], first["ranks"])
+        lacking = failed(causes.RANKS_MISSING, f"no record of rank {absent}")
         outcome = lacking if absent else passed(f"all {len(ranks)} ranks left a record")
         run.noticed.append(causes.finding(causes.RANKS, outcome))
     return run
+
+
+def _gaps(present: "list[int]", size: int) -> str:
+    """The other ranks as 1,4-9, without listing them: a record may speak of millions."""
+    spans = ((low + 1, high - 1) for low, high in zip([-1, *present], [*present, size]))
+    return ",".join(str(a) if a == b else f"{a}-{b}" for a, b in spans if a <= b)
 
 
 def _from_craypat(record: "Record") -> Measurement:

@@ -3,11 +3,6 @@
 import os
 import sys
 
-from hwcheck import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from typing import Any
-
 
 def enter() -> None:
     """Takes paths, arguments and variables for UTF-8, so that they equal the same text in a spec.
@@ -27,8 +22,17 @@ def enter() -> None:
         return
     setting.value = libc.strdup(b"utf-8")
     # These have kept the old encoding for themselves.
-    module: "Any" = os
-    module.fsencode, module.fsdecode = module._fscodec()
-    module.environ.encodekey = module.environ.encodevalue = module.fsencode
-    module.environ.decodekey = module.environ.decodevalue = module.fsdecode
-    sys.argv[:] = map(os.fsdecode, words)
+    vars(os).update(fsencode=_encoded, fsdecode=_decoded)
+    vars(os.environ).update(encodekey=_encoded, encodevalue=_encoded)
+    vars(os.environ).update(decodekey=_decoded, decodevalue=_decoded)
+    sys.argv[:] = map(_decoded, words)
+
+
+def _encoded(path: "str | bytes") -> bytes:
+    path = os.fspath(path)
+    return path.encode("utf-8", "surrogateescape") if isinstance(path, str) else path
+
+
+def _decoded(path: "str | bytes") -> str:
+    path = os.fspath(path)
+    return path if isinstance(path, str) else path.decode("utf-8", "surrogateescape")

@@ -53,9 +53,11 @@ def _cached_wheel() -> "bytes | None":
 
 
 def _fetched_wheel() -> bytes:
-    pip = [sys.executable, "-m", "pip", "download", "--no-deps", "--only-binary=:all:"]
-    with tempfile.TemporaryDirectory() as folder:
-        try:
+    # Root's pip must not come from PYTHONPATH, or from a home that may be a user's.
+    python = [sys.executable, "-I"] if os.geteuid() == 0 else [sys.executable]
+    pip = [*python, "-m", "pip", "download", "--no-deps", "--only-binary=:all:"]
+    try:
+        with tempfile.TemporaryDirectory() as folder:
             fetch = subprocess.run(
                 [*pip, "--retries=1", "--timeout=15", "--dest=.", REQUIREMENT],
                 cwd=folder,
@@ -64,15 +66,17 @@ def _fetched_wheel() -> bytes:
                 stderr=subprocess.PIPE,
                 timeout=120,
             )
-        except (OSError, subprocess.TimeoutExpired) as error:
-            raise Unavailable(str(error)) from None
-        data = _genuine(os.path.join(folder, WHEEL))
+            data = _genuine(os.path.join(folder, WHEEL))
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise Unavailable(str(error)) from None
     if data is None:
         said = last_line(fetch.stderr.decode(errors="replace"))
         raise Unavailable(said if fetch.returncode else "the download has the wrong checksum")
     try:
         os.makedirs(os.path.dirname(cache_path()), exist_ok=True)
-        with open(cache_path(), "wb") as file:
+        if os.path.lexists(cache_path()):  # It is damaged, or a link that must not be followed.
+            os.unlink(cache_path())
+        with open(cache_path(), "xb") as file:
             file.write(data)
     except OSError:
         pass  # With no home, it is fetched again next time.

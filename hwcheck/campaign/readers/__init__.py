@@ -48,5 +48,8 @@ def parse(text: "Iterable[str]") -> "list[Measurement]":
         except Unreadable as error:
             raise Unreadable(f"line {number}: {error}: {shorten(line.strip(), 100)}") from None
         if len(runs) > MOST_RUNS:
-            raise Unreadable(f"it holds more than {MOST_RUNS} runs")
-    return runs + (reader.finish() if reader else [])
+            break
+    runs += reader.finish() if reader else []
+    if len(runs) > MOST_RUNS:
+        raise Unreadable(f"it holds more than {MOST_RUNS} runs")
+    return runs

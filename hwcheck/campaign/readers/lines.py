@@ -49,8 +49,8 @@ def _lines(path: str, file: "Any") -> "Iterator[str]":
     else:
         text = io.TextIOWrapper(file, "utf-8-sig", "hwcheck-western")
     with text:
-        for line in iter(lambda: text.readline(LONGEST_LINE), ""):
-            if len(line) == LONGEST_LINE:
+        for line in iter(lambda: text.readline(LONGEST_LINE + 1), ""):
+            if len(line) > LONGEST_LINE:
                 raise InputError(f"{path} has a line longer than {LONGEST_LINE >> 20} MiB")
             plain = _COLOUR.sub("", line) if "\x1b" in line else line
             yield plain.replace("\xa0", " ").rstrip(" \n\0\x1a")

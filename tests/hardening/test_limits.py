@@ -1,0 +1,164 @@
+"""Each limit in docs/limits.md takes input of just that size, and refuses one more."""
+
+import json
+import re
+
+import pytest
+
+from hwcheck import api, spec
+from hwcheck.campaign import event_lists, labels, readers, records
+from hwcheck.checks import areas
+from hwcheck.checks.cms import siteconf
+from hwcheck.checks.craypat import groups
+from hwcheck.checks.drafts import from_job
+from hwcheck.checks.outcome import Concluded
+from hwcheck.cli import audit, check, init, plan, run
+from hwcheck.errors import InputError
+from hwcheck.model import Finding, NodeReport, Report
+from hwcheck.node import LiveNode, event_names
+from hwcheck.remote import hosts
+from hwcheck.spec import nodeset, toml
+from tests.hardening import fuzzing, samples
+from tests.support import CHECKOUT, findings, write_tree
+
+ROWS = re.findall(
+    r"^\| (.*) \| ([\d,]+) ?(KiB|MiB|) \|$", (CHECKOUT / "docs/limits.md").read_text(), re.M
+)
+LIMITS = {
+    what: int(number.replace(",", "")) * {"": 1, "KiB": 2**10, "MiB": 2**20}[unit]
+    for what, number, unit in ROWS
+}
+
+
+def padded(text, size=0, name="input"):
+    return str(write_tree(".", {name: text.encode().ljust(size)}) / name)
+
+
+def examined(name, text, size=0):
+    found = findings(LiveNode(), "files", {"files": [{"path": padded(text, size, name)}]})
+    for finding in found.values():
+        if finding.cause == "input-invalid":
+            raise ValueError(finding.summary)
+
+
+def site_config(text, size=0):
+    padded(text, size, siteconf.CONFIG)
+    outcome = siteconf.judge_config(LiveNode(), ".", None)
+    if outcome.cause:
+        raise ValueError(outcome.summary)
+
+
+def craypat_file(size):
+    node = LiveNode()
+    node.env = {"PAT_RT_PERFCTR_FILE": padded("PAPI_TOT_INS", size)}
+    try:
+        groups.requested(node)
+    except Concluded as conclusion:
+        raise ValueError(conclusion.outcome.summary) from None
+
+
+def planned(output=0, listing=0):
+    files = [padded(samples.PERFCTR[0], output, "output"), padded(samples.EVENT_LIST, listing)]
+    plan.main(["--perfctr-output", files[0], "--event-list", files[1], "K7_CYCLES"])
+
+
+def pcp_config(size):
+    audit.main(["--pcp-config", padded("a.b.c\n", size), padded(samples.PMDUMPTEXT[0], name="log")])
+
+
+def saved_report(depth=1, size=0):
+    evidence = json.loads('{"a":' * depth + "1" + "}" * depth)
+    check = Finding("counters.kernel", "pass", "PADDING", evidence=evidence)
+    facts = dict.fromkeys(("arch", "kernel", "cpu_model", "cpus", "sockets", "numa_nodes", "user"))
+    report = Report([NodeReport("n1", "node", facts, [check], ["counters"], None)]).to_json()
+    padding = "x" * (size - len(json.dumps(report["nodes"][0])) + len("PADDING"))
+    api.load(padded(json.dumps(report).replace("PADDING", padding)))
+
+
+FOAM = "numberOfSubdomains 1;"
+XML = samples.SITECONF[0]
+READERS = {
+    "A spec": lambda n: spec.load(padded("[env] #", n), areas),
+    "Entries in a list or table of a spec": lambda n: spec.validate(
+        {"env": {"set": ["A"] * n}}, areas
+    ),
+    "Parts of a dotted key": lambda n: toml.parse(".".join("a" * n) + " = 1"),
+    "Characters in the `nodes` of a `[[when]]`": lambda n: nodeset.parse("n" * n),
+    "Characters in a perf event's name": lambda n: event_names.parse("e" * n),
+    "Events in a plan": lambda n: event_lists.split_names([f"r{each}" for each in range(n)]),
+    "A job script for `init`": lambda n: init.main(["--from-job", padded("true #", n)]),
+    "Setup lines drafted from it": lambda n: from_job.draft("A=1\n" * n, "job.sh"),
+    "The file of `--event-list`": lambda n: planned(listing=n),
+    "The file of `--perfctr-output`": lambda n: planned(output=n),
+    "A pmdumptext config": pcp_config,
+    "`HPL.dat`": lambda n: examined("HPL.dat", samples.HPL[0], n),
+    "`decomposeParDict`": lambda n: examined("decomposeParDict", FOAM, n),
+    "Depth of its braces": lambda n: examined("decomposeParDict", FOAM + "a{" * n + "}" * n),
+    "`site-local-config.xml`": lambda n: site_config(XML, n),
+    "Depth of its elements": lambda n: site_config(
+        XML.replace("</site>", "</site>" + "<a>" * (n - 1) + "</a>" * (n - 1))
+    ),
+    "A file of CrayPat's events or groups": craypat_file,
+    "A line of a file for `audit`, with its end": lambda n: readers.read(
+        padded("x" * (n - 1) + "\n")
+    ),
+    "Counters in one run": lambda n: readers.read(
+        padded("".join(f"event 0x{each:08X}@0 1\n" for each in range(n)))
+    ),
+    "Runs in one file": lambda n: readers.read(padded("tsc 1\nevent 0x00000001 1\n" * n)),
+    "A run's `record.json`": lambda n: records.load(padded(samples.RECORDS[0], n)),
+    "Bytes in a configuration's labels": lambda n: labels.parse(["a=" + "b" * (n - 2)]),
+    "`--repeat`, `--copies` and `--baseline`": lambda n: run.COMMAND.parse([f"--copies={n}"]),
+    "Seconds of `--timeout`": lambda n: check.COMMAND.parse([f"--timeout={n}"]),
+    "Nodes in `--node`": lambda n: hosts.expand(f"n[1-{n}]"),
+    "`--parallel`": lambda n: check.COMMAND.parse([f"--parallel={n}"]),
+    "Depth of the tables inside a check's evidence": lambda n: saved_report(depth=n + 1),
+}
+
+
+@pytest.fixture(autouse=True)
+def in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_the_docs_and_the_tests_have_the_same_limits():
+    assert list(LIMITS) == list(READERS)
+
+
+@pytest.mark.parametrize("what", READERS)
+def test_the_limit_is_exact_and_is_named(what):
+    limit = LIMITS[what]
+    READERS[what](limit)
+    with pytest.raises((InputError, ValueError)) as refusal:
+        READERS[what](limit + 1)
+    forms = (str(limit), f"{limit >> 10} KiB", f"{limit >> 20} MiB")
+    assert any(form in str(refusal.value) for form in forms if form[0] != "0")
+
+
+def test_one_nodes_report_may_take_about_16_mib():
+    saved_report(size=16 << 20)
+    with pytest.raises(InputError, match="16 MiB"):
+        saved_report(size=24 << 20)
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda path: spec.load(path, areas),
+        lambda path: init.main(["--from-job", path]),
+        lambda path: plan.main(["--event-list", path, "K7_CYCLES"]),
+        lambda path: check.main(["--perfctr-output", path]),
+        lambda path: audit.main(["--pcp-config", path, path]),
+        lambda path: audit.main([path]),
+        records.load,
+        api.load,
+    ],
+)
+def test_input_without_end_or_nested_without_end_is_refused_at_once(read):
+    def refuse(path):
+        with pytest.raises(InputError):
+            read(path)
+
+    nested = "[" * 99_999 + "$(" * 9_999
+    for path in ("/dev/zero", padded(f"a = {nested}", name="a"), padded(nested)):
+        assert fuzzing.fault(fuzzing.Target(refuse, []), path) is None
