@@ -39,6 +39,7 @@ def test_parser(name, damages, stretches):
         ("job script", "srun ", "u", ""),
         ("job script", "srun ", "PAPI_", ""),
         ("job script", "export A=$(tool ", "u", ")"),
+        ("shell text", "", "ml -gcc papi;", ""),
         ("secrets", "", "A_KEY=", ""),
         ("secrets", "", "A_KEY=$", ""),
         ("requirement", "a>=1,", " ", "x"),

@@ -3,6 +3,7 @@
 from hwcheck import TYPE_CHECKING
 from hwcheck.checks.modules import names
 from hwcheck.spec import shell_text
+from hwcheck.spec.fields import MOST_ITEMS
 
 if TYPE_CHECKING:
     from collections.abc import Mapping
@@ -62,11 +63,16 @@ class Requests:
         elif call.name == "ml" and verb not in (*_OTHER_VERBS, *_SWAPS):
             self._unload([word[1:] for word in words if word[0] == "-"])
             self.loads += filter(_is_name, words)
+        # With more, each further command would cost as much as all before it.
+        self.loads = list(dict.fromkeys(self.loads))[: MOST_ITEMS + 1]
 
     def _unload(self, modules: "list[str]") -> None:
         self.unloads += modules
-        for module in modules:
-            self.loads = [name for name in self.loads if not names.answers_to(name, module)]
+        for module in set(modules):
+            stem = module.partition("/")[0].partition("@")[0].partition(".")[0]
+            alike = (name for name in self.loads if name.startswith(stem))
+            for name in [name for name in alike if names.answers_to(name, module)]:
+                self.loads.remove(name)
 
 
 def _is_name(word: str) -> bool:
