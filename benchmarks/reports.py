@@ -11,11 +11,11 @@ import sys
 import tempfile
 from pathlib import Path
 
+from benchmarks.installed import install
 from hwcheck import formats
 from hwcheck.checks import areas
 from hwcheck.model import Report
 from tests.formats.fleets import fleet
-from tests.lab.cache import CHECKOUT
 
 MANY, FEW = 10_000, 2_500
 MOST_SECONDS, MOST_MEGABYTES, MOST_GROWTH = 5, 500, 1.25 * MANY / FEW
@@ -38,7 +38,7 @@ def cost(source: Path, name: str, output: Path) -> tuple[float, float]:
     """Seconds and megabytes."""
     command = [sys.executable, "-m", "hwcheck", "report", str(source), "--format", name]
     with output.open("wb") as file:
-        child = subprocess.Popen(command, stdout=file, cwd=CHECKOUT)
+        child = subprocess.Popen(command, stdout=file, cwd=source.parent)
         _, status, usage = os.wait4(child.pid, 0)
     if os.waitstatus_to_exitcode(status) != (2 if name == "nagios" else 1):
         sys.exit(f"{command} gave the wrong verdict")
@@ -48,7 +48,7 @@ def cost(source: Path, name: str, output: Path) -> tuple[float, float]:
 def main() -> int:
     missed = False
     with tempfile.TemporaryDirectory(prefix="hwcheck-") as temporary:
-        root = Path(temporary)
+        root = install(Path(temporary))
         folders = [write_reports(root / str(size), size) for size in (FEW, MANY)]
         size = sum(path.stat().st_size for path in folders[1].iterdir()) / 1e6
         print(f"{MANY} files, {size:.0f} MB, {len(fleet(1).nodes[0].checks)} checks each")

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     Key = tuple[str, "str | None"]
 
 SCHEMA = 1
+MOST_NODES = 100_000
 
 PASS = "pass"
 WARN = "warn"
@@ -37,6 +38,11 @@ VERDICT_IF_REQUIRED = {
     UNKNOWN: UNKNOWN,
     DEFERRED: SOFTWARE_READY,
 }
+# What a report has of a finding, in order.
+_REPORTED = (
+    *("id", "subject", "status", "required", "cause", "blocked_by", "waived"),
+    *("summary", "fix", "evidence"),
+)
 
 
 def worst(verdicts: "Iterable[str]") -> str:
@@ -44,8 +50,16 @@ def worst(verdicts: "Iterable[str]") -> str:
     return min(verdicts, key=WORST_FIRST.index, default=UNKNOWN)
 
 
+def gravity(required: bool, status: str, cause: "str | None") -> "tuple[bool, bool, int]":
+    """A sort key. With no counter hardware no setting can help, so that is said first."""
+    no_hardware = status == ABSENT and cause == "no-pmu"
+    return not required, not no_hardware, GRAVEST_FIRST.index(status)
+
+
 class Finding:
     """The result of one check on one subject."""
+
+    evidence_json: "str | None" = None  # Where that is at hand, from a saved report.
 
     def __init__(
         self,
@@ -96,11 +110,7 @@ class Finding:
         return self.id if self.subject is None else f"{self.id} {self.subject}"
 
     def to_json(self) -> "dict[str, Any]":
-        return {
-            name: value
-            for name, value in vars(self).items()
-            if value is not None and name not in ("needs", "optional", "on_host")
-        }
+        return {name: getattr(self, name) for name in _REPORTED if getattr(self, name) is not None}
 
     def __repr__(self) -> str:
         return f"<{self.label}: {self.status} {self.cause or ''} ({self.summary})>"
@@ -128,8 +138,8 @@ class NodeReport:
     def verdict(self) -> str:
         if self.scope == "saved":
             return UNKNOWN
-        statuses = {check.status for check in self.checks if check.required}
-        judged = worst(VERDICT_IF_REQUIRED[status] for status in statuses)
+        verdicts = {VERDICT_IF_REQUIRED[check.status] for check in self.checks if check.required}
+        judged = verdicts.pop() if len(verdicts) == 1 else worst(verdicts)
         return worst([judged, SOFTWARE_READY]) if self.scope == "image" else judged
 
     def find(self, id: str, subject: "str | None" = None) -> "Finding | None":

@@ -1,16 +1,17 @@
 """What many nodes' reports say together: the causes, the tally and the nodes to leave out."""
 
+from collections import defaultdict
+
 from hwcheck import TYPE_CHECKING, model
-from hwcheck.checks import areas, causes
-from hwcheck.checks.outcome import CAUSES
-from hwcheck.formats.folding import fold, is_host_name
-from hwcheck.formats.page import without_repeats
+from hwcheck.checks import causes
+from hwcheck.formats.folding import brief, fold, is_host_name
+from hwcheck.formats.page import cause_title, without_repeats
 from hwcheck.text import counted
 
 if TYPE_CHECKING:
     from typing import Any
 
-    from hwcheck.model import Finding, Report
+    from hwcheck.model import Finding, NodeReport, Report
 
 _MOST_FIXES = 3
 
@@ -22,16 +23,15 @@ class CauseGroup:
         self.cause = cause
         self.required = required
         self.statuses: "set[str]" = set()
-        self.nodes: "list[str]" = []
+        self.nodes: "dict[str, None]" = {}
         self.lines: "dict[tuple[str, str], list[str]]" = {}
         self._fixes: "list[dict[str, Any]]" = []
 
-    def add(self, node: str, check: "Finding") -> None:
-        if not self.nodes or self.nodes[-1] != node:
-            self.nodes.append(node)
+    def add(self, nodes: "list[str]", check: "Finding") -> None:
+        self.nodes.update(dict.fromkeys(nodes))
         self.statuses.add(check.status)
         waiver = "" if check.waived is None else f" (waived: {check.waived})"
-        self.lines.setdefault((check.label, check.summary + waiver), []).append(node)
+        self.lines.setdefault((check.label, check.summary + waiver), []).extend(nodes)
         if check.fix and len(self._fixes) < _MOST_FIXES and check.fix not in self._fixes:
             self._fixes.append(check.fix)
 
@@ -41,8 +41,7 @@ class CauseGroup:
 
     @property
     def title(self) -> str:
-        known = CAUSES.get(self.cause) or areas.all_causes().get(self.cause)
-        return known.title if known else ""
+        return cause_title(self.cause)
 
     @property
     def fixes(self) -> "list[dict[str, Any]]":
@@ -55,17 +54,20 @@ class CauseGroup:
 
 def by_cause(report: "Report") -> "list[CauseGroup]":
     """The gravest and most widespread first. What nodes merely lack, unasked, is left out."""
-    groups: "dict[tuple[str, bool], CauseGroup]" = {}
+    nodes_with: "dict[Finding, list[str]]" = defaultdict(list)  # Nodes share equal findings.
     for node in report.nodes:
         for check in node.checks:
             if check.cause and (check.required or check.status != model.ABSENT or check.waived):
-                key = check.cause, check.required
-                if key not in groups:
-                    groups[key] = CauseGroup(*key)
-                groups[key].add(node.name, check)
+                nodes_with[check].append(node.name)
+    groups: "dict[tuple[str, bool], CauseGroup]" = {}
+    for check, nodes in nodes_with.items():
+        key = str(check.cause), check.required
+        if key not in groups:
+            groups[key] = CauseGroup(*key)
+        groups[key].add(nodes, check)
     return sorted(
         groups.values(),
-        key=lambda g: (not g.required, model.GRAVEST_FIRST.index(g.status), -len(g.nodes), g.cause),
+        key=lambda g: (*model.gravity(g.required, g.status, g.cause), -len(g.nodes)),
     )
 
 
@@ -76,19 +78,46 @@ def by_verdict(report: "Report") -> "dict[str, list[str]]":
     return {verdict: nodes for verdict, nodes in names.items() if nodes}
 
 
-def tally(report: "Report") -> str:
+def tally(report: "Report", verdicts: "dict[str, list[str]]") -> str:
     noun = "image" if all(node.scope == "image" for node in report.nodes) else "node"
-    parts = (f"{len(n)} {verdict.replace('-', ' ')}" for verdict, n in by_verdict(report).items())
+    parts = (f"{len(n)} {verdict.replace('-', ' ')}" for verdict, n in verdicts.items())
     return f"{counted(len(report.nodes), noun)}: {', '.join(parts)}"
 
 
 def exclusions(report: "Report") -> str:
-    """Slurm refuses a list that names a login node, and people paste this into a shell."""
-    hosts = (
-        node.name.rpartition("@")[2]  # A node that was reached as root@n1 is n1 to Slurm.
-        for node in report.nodes
-        if node.scope == "node"
-        and node.verdict != model.READY
-        and not any(check.cause == causes.LOGIN_NODE.id for check in node.checks)
-    )
-    return fold(filter(is_host_name, hosts))
+    return Exclusions(report).nodes
+
+
+class Exclusions:
+    """The nodes to leave out. srun refuses a list with any name in it that Slurm does not know."""
+
+    def __init__(self, report: "Report") -> None:
+        unfit = [
+            node
+            for node in report.nodes
+            if node.scope == "node"
+            and node.verdict != model.READY
+            and not any(check.cause == causes.LOGIN_NODE.id for check in node.checks)
+        ]
+        names = {node.name: node.facts.get("slurm_name", _host(node)) or "" for node in unfit}
+        self.nodes = fold(filter(is_host_name, names.values()))  # People paste it into a shell.
+        self.doubts = []
+        unlisted = [node.name for node in unfit if node.facts.get("slurm_name", "") is None]
+        if unlisted:
+            self.doubts.append(f"Slurm lists no node as {brief(unlisted)}, so --exclude lacks it.")
+        renamed = [node for node in unfit if "slurm_name" not in node.facts and _is_alias(node)]
+        if renamed and self.nodes:
+            first = renamed[0]
+            self.doubts.append(
+                f"--exclude has the names that you gave, and Slurm's may differ: {first.name} "
+                f"calls itself {first.facts['hostname']}."
+            )
+
+
+def _host(node: "NodeReport") -> str:
+    return node.name.rpartition("@")[2]  # A node that was reached as root@n1 is n1 to Slurm.
+
+
+def _is_alias(node: "NodeReport") -> bool:
+    own = node.facts.get("hostname")
+    return own is not None and _host(node) != own.partition(".")[0]

@@ -13,8 +13,9 @@ _MOST_LINES = 4
 
 
 def add_fleet(page: Page, report: "Report") -> None:
-    verdict = report.verdict
-    text = f" {fleet.tally(report)}; required: {', '.join(report.required) or 'nothing'}"
+    verdicts = fleet.by_verdict(report)
+    verdict = model.worst(verdicts)
+    text = f" {fleet.tally(report, verdicts)}; required: {', '.join(report.required) or 'nothing'}"
     page.add(verdict.upper().replace("-", " "), text, colour=COLOURS[verdict])
     if any(node.scope == "image" for node in report.nodes):
         page.add("", "No image proves the hardware: that is up to the host that will run it.")
@@ -26,13 +27,16 @@ def add_fleet(page: Page, report: "Report") -> None:
     _add_odd_ones(page, report)
     add_login(page, report)
     page.gap()
-    for each, names in fleet.by_verdict(report).items():
+    for each, names in verdicts.items():
         label = each.replace("-", " ").capitalize() + ":"
         page.add(label.ljust(10), fold(names), colour=COLOURS[each])
-    exclusions = fleet.exclusions(report)
-    if exclusions:
+    exclusions = fleet.Exclusions(report)
+    for doubt in exclusions.doubts:
         page.gap()
-        page.add("", f"--exclude={exclusions}")
+        page.add("Note:", doubt, colour=YELLOW)
+    if exclusions.nodes:
+        page.gap()
+        page.add("", f"--exclude={exclusions.nodes}")
 
 
 def add_login(page: Page, report: "Report") -> None:

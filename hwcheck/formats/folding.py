@@ -1,11 +1,12 @@
 """Folds names into a node set, nid[001-003,007], in a form that Slurm and ClusterShell read."""
 
 import re
+from functools import lru_cache
 
 from hwcheck import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Collection, Iterable
 
 _HOST_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,252}")
 # The last number before the domain, or else the last of all, as in an IP address.
@@ -19,8 +20,13 @@ def is_host_name(name: str) -> bool:
 
 
 def fold(names: "Iterable[str]") -> str:
+    return _folded(frozenset(names))
+
+
+@lru_cache(maxsize=8)  # Several causes often have the same thousands of nodes.
+def _folded(names: "frozenset[str]") -> str:
     families: "dict[tuple[str, str], list[str]]" = {}
-    for name in set(names):
+    for name in names:
         match = _NUMBERED.fullmatch(name) if is_host_name(name) else None
         if match:
             prefix, digits, suffix = (
@@ -50,7 +56,7 @@ def natural_order(name: str) -> "list[str]":
     return [piece.zfill(20) if piece.isdigit() else piece for piece in re.split("([0-9]+)", name)]
 
 
-def brief(names: "list[str]", limit: int = 60) -> str:
+def brief(names: "Collection[str]", limit: int = 60) -> str:
     """The node set, or its start and its size if it is long."""
     text = fold(names)
     return text if len(text) <= limit else f"{text[: limit - 18]}... ({len(names)} in all)"

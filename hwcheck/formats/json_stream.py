@@ -1,10 +1,10 @@
 """Reads JSON a value at a time, so that a fleet's report need not fit in memory as text."""
 
 import codecs
-import json
 import re
 
 from hwcheck import TYPE_CHECKING, textfile
+from hwcheck.formats.repeats import Decoder
 from hwcheck.formats.validation import Invalid
 
 if TYPE_CHECKING:
@@ -15,14 +15,14 @@ LARGEST_VALUE = 16 * 1024 * 1024
 _CHUNK = 1024 * 1024
 _FIRST_CHUNK = 120 * 1024  # Holds one node, and is too small for malloc to ask the kernel.
 _SPACE = re.compile(r"[ \t\r\n\ufeff]*")
-_DECODER = json.JSONDecoder()
 
 
 class Stream:
-    def __init__(self, file: "BinaryIO") -> None:
+    def __init__(self, file: "BinaryIO", json: Decoder) -> None:
+        self._json = json
         self._file = file
         self._at = 0
-        first = file.read(_FIRST_CHUNK)
+        first = self._read(_FIRST_CHUNK)
         self._ended = len(first) < _FIRST_CHUNK
         if self._ended:
             try:
@@ -54,7 +54,7 @@ class Stream:
         self.peek()
         while True:
             try:
-                value, end = _DECODER.raw_decode(self._text, self._at)
+                value, end = self._json.raw_decode(self._text, self._at)
                 if end < len(self._text) or not self._read_on():  # A number may go on.
                     self._at = end
                     return value
@@ -72,22 +72,38 @@ class Stream:
         """Steps through "{}", yielding each key, or through "[]". The caller reads each value."""
         opening, closing = brackets[0], brackets[1]
         self._expect(opening)
-        while self.peek() != closing:
-            key = self.value() if opening == "{" else None
-            if opening == "{":
-                self._expect(":")
-            yield key
-            if self.peek() != closing:
+        more = self.peek() != closing
+        while more:
+            yield self._key() if opening == "{" else None
+            more = self.peek() != closing
+            if more:
                 self._expect(",")
         self._expect(closing)
+
+    def _key(self) -> str:
+        key = self.value()
+        if not isinstance(key, str):
+            raise Invalid("it is no valid JSON (a key is not in quotes)")
+        self._expect(":")
+        return key
 
     def _expect(self, character: str) -> None:
         if self.peek() != character:
             raise Invalid(f"it is cut off or no valid JSON (expected '{character}')")
         self._at += 1
 
+    def _read(self, size: int) -> bytes:
+        """Less only at the end, though a pipe gives a little at a time."""
+        pieces = []
+        while size:
+            pieces.append(self._file.read(size))
+            if not pieces[-1]:
+                break
+            size -= len(pieces[-1])
+        return b"".join(filter(None, pieces))
+
     def _read_on(self) -> bool:
-        data = b"" if self._ended else self._file.read(_CHUNK)
+        data = b"" if self._ended else self._read(_CHUNK)
         self._ended = not data
         if data:
             self._text, self._at = self._text[self._at :] + self._decoder.decode(data), 0

@@ -1,7 +1,8 @@
 """JUnit XML: a suite for each node, and a case for each check and for the verdict."""
 
+from functools import lru_cache
+
 from hwcheck import TYPE_CHECKING, model
-from hwcheck.formats.memo import once_each
 from hwcheck.formats.page import fix_lines
 from hwcheck.text import printable
 
@@ -35,7 +36,7 @@ def explanation(check: "Finding") -> "list[str]":
 def pieces(report: "Report", style: "Style") -> "Iterator[str]":
     tallies = list(map(_tally, report.nodes))
     total = [sum(column) for column in zip(*tallies)]
-    case = once_each(_case)
+    case = lru_cache(maxsize=1024)(_case)  # Nodes share their equal findings.
     yield f'<?xml version="1.0" encoding="UTF-8"?>\n<testsuites name="hwcheck" {_counts(total)}>\n'
     for node, tally in zip(report.nodes, tallies):
         name = _escaped(node.name)
@@ -83,6 +84,7 @@ def _element(name: str, kind: "str | None", cause: str, lines: "list[str]") -> s
     return f'name="{_escaped(name)}">{inside}</testcase>'
 
 
+@lru_cache(maxsize=1024)
 def _escaped(text: str) -> str:
     text = printable(text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
     return text.replace('"', "&quot;").encode("ascii", "xmlcharrefreplace").decode()

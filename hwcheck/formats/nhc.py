@@ -34,7 +34,7 @@ def gist(report: "Report") -> str:
         causes = ", ".join(
             f"{group.cause} on {len(group.nodes)}" for group in groups[:_MOST_CAUSES]
         )
-        return f"{fleet.tally(report)} - {causes or required}"
+        return f"{fleet.tally(report, fleet.by_verdict(report))} - {causes or required}"
     if not groups:
         return required + (", hardware not proven" if report.nodes[0].scope == "image" else "")
     label, summary, _ = groups[0].commonest_lines(1)[0]

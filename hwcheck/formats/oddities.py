@@ -1,11 +1,14 @@
 """Finds the nodes that differ from others with the same CPU, and how the login node differs."""
 
+from itertools import groupby
+
 from hwcheck import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
     from typing import Any
 
-    from hwcheck.model import Report
+    from hwcheck.model import NodeReport, Report
 
 _TRAITS = {
     "kernel": "kernel",
@@ -51,30 +54,36 @@ def cpu_models(report: "Report") -> "dict[str, list[str]]":
 
 def odd_ones(report: "Report") -> "list[Oddity]":
     seen: "dict[tuple[str, str], dict[str, list[str]]]" = {}
-    for node in report.nodes:
-        cpu_model = node.facts.get("cpu_model")
-        if cpu_model and node.scope != "image":
-            for trait, value in traits(node.facts).items():
-                seen.setdefault((cpu_model, trait), {}).setdefault(value, []).append(node.name)
+    for facts, names in _alike(node for node in report.nodes if node.scope != "image"):
+        cpu_model = facts.get("cpu_model")
+        if cpu_model:
+            for trait, value in traits(facts).items():
+                seen.setdefault((cpu_model, trait), {}).setdefault(value, []).extend(names)
     odd = [Oddity(*key, values) for key, values in seen.items() if len(values) > 1]
     return sorted(odd, key=lambda oddity: oddity.cpu_model)
 
 
 def login_differences(report: "Report") -> "list[tuple[str, str, str]] | None":
     """Each trait in which it is unlike most nodes: its name, its value there, and theirs."""
-    answered = [node.facts for node in report.nodes if node.facts.get("kernel")]
+    answered = [node for node in report.nodes if node.facts.get("kernel")]
     if not (report.login and answered):
         return None
     counts: "dict[str, dict[str, int]]" = {}
-    for facts in answered:
+    for facts, names in _alike(answered):
         for trait, value in _with_cpu(facts).items():
             values = counts.setdefault(trait, {})
-            values[value] = values.get(value, 0) + 1
+            values[value] = values.get(value, 0) + len(names)
     usual = {trait: max(values, key=values.__getitem__) for trait, values in counts.items()}
     own = _with_cpu(report.login["facts"]).items()
     return [
         (trait, value, usual[trait]) for trait, value in own if usual.get(trait, value) != value
     ]
+
+
+def _alike(nodes: "Iterable[NodeReport]") -> "Iterator[tuple[dict[str, Any], list[str]]]":
+    """Each run of neighbours that have the same facts."""
+    for facts, run in groupby(nodes, key=lambda node: node.facts):
+        yield facts, [node.name for node in run]
 
 
 def _with_cpu(facts: "dict[str, Any]") -> "dict[str, str]":

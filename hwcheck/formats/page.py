@@ -1,6 +1,8 @@
 """Lays out lines for a terminal. All text passes through `printable` here."""
 
 from hwcheck import TYPE_CHECKING, model
+from hwcheck.checks import areas
+from hwcheck.checks.outcome import CAUSES
 from hwcheck.text import printable
 
 if TYPE_CHECKING:
@@ -52,6 +54,12 @@ class Page:
     def add_fix(self, fix: "dict[str, Any]", indent: int) -> None:
         for label, text in fix_lines(fix):
             self.add(label.ljust(9), text, indent, DIM)
+
+
+def cause_title(cause: str) -> str:
+    """A saved report may name a cause of an area that is not loaded, or of a later release."""
+    known = CAUSES.get(cause) or areas.all_causes().get(cause)
+    return known.title if known else ""
 
 
 def fix_lines(fix: "dict[str, Any]") -> "list[tuple[str, str]]":

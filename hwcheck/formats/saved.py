@@ -1,16 +1,20 @@
 """Reads saved reports and merges them."""
 
+import copy
 import gc
 import os
 import re
+from itertools import islice
 
 from hwcheck import TYPE_CHECKING, model
+from hwcheck.checks import reach
 from hwcheck.errors import InputError
 from hwcheck.formats import validation
 from hwcheck.formats.folding import natural_order
 from hwcheck.formats.json_stream import Stream
+from hwcheck.formats.repeats import Decoder
 from hwcheck.formats.validation import Invalid, Validator, field
-from hwcheck.model import NodeReport, Report
+from hwcheck.model import MOST_NODES, NodeReport, Report
 from hwcheck.text import shorten
 
 if TYPE_CHECKING:
@@ -22,11 +26,11 @@ _NONE = type(None)
 
 
 def merged(paths: "Sequence[str]") -> Report:
-    validator = Validator()
+    validator, decoder = Validator(), Decoder()
     collecting = gc.isenabled()
     gc.disable()  # It would search all that has been read again and again, and find nothing.
     try:
-        reports = [report for path in _files(paths) for report in _read(path, validator)]
+        reports = [report for path in _files(paths) for report in _read(path, validator, decoder)]
     finally:
         if collecting:
             gc.enable()
@@ -49,11 +53,11 @@ def _files(paths: "Sequence[str]") -> "Iterator[str]":
         yield from (os.path.join(path, name) for name in names)
 
 
-def _read(path: str, validator: Validator) -> "Iterator[Report]":
+def _read(path: str, validator: Validator, decoder: Decoder) -> "Iterator[Report]":
     """A file may hold several reports, one after another."""
     try:
-        with open(0 if path == "-" else path, "rb", closefd=path != "-") as file:
-            stream = Stream(file)
+        with open(0 if path == "-" else path, "rb", 0, closefd=path != "-") as file:
+            stream = Stream(file, decoder)
             if stream.peek() != "{":
                 what = "it is empty" if not stream.peek() else "it is no JSON object"
                 raise Invalid(f"{what}; reports are saved with --output FILE.json")
@@ -70,12 +74,16 @@ def _parts(stream: Stream, validator: Validator) -> "tuple[dict[str, Any], list[
         heading = stream.value()
         _check_schema(heading)
         return heading, list(map(validator.node, field(heading, "nodes", (list,))))
-    heading, nodes = {}, []
+    heading = {}
+    nodes: "list[NodeReport]" = []
     for key in stream.members("{}"):
         if key == "nodes":
-            nodes += [validator.node(stream.value()) for _ in stream.members("[]")]
+            each = (validator.node(stream.value()) for _ in stream.members("[]"))
+            nodes += islice(each, MOST_NODES + 1 - len(nodes))
+            if len(nodes) > MOST_NODES:
+                raise Invalid(f"it has more than {MOST_NODES} nodes")
         else:
-            heading[str(key)] = stream.value()
+            heading[key] = stream.value()
         if key == "schema":  # Before the nodes, which another schema may shape differently.
             _check_schema(heading)
     _check_schema(heading)
@@ -100,7 +108,9 @@ def _report(stream: Stream, validator: Validator) -> Report:
     if login is not None:
         facts = validation.facts(field(login, "facts", (dict,)))
         login = {"name": field(login, "name", (str,)), "facts": facts}
-    notes = map(str, field(heading, "notes", (list, _NONE)) or [])
+    notes = field(heading, "notes", (list, _NONE)) or []
+    if not all(type(note) is str for note in notes):
+        raise Invalid("'notes' must list text")
     return Report(nodes, made, field(heading, "version", (str, _NONE)) or "unknown", login, notes)
 
 
@@ -133,13 +143,39 @@ def _rank(node: NodeReport) -> int:
 
 def _updated(old: NodeReport, new: NodeReport) -> NodeReport:
     """A later check of fewer areas must not hide what the earlier one found in the others."""
-    kept = [area for area in old.required if area not in new.required]
+    left = [area for area in old.required if area not in new.required]
+    unheard = _unheard(old)
+    owed = [area for area in unheard if area in left and not _answers_for(area, old, new)]
+    kept = [area for area in left if area in owed or area not in unheard]
     if not kept or old.scope != new.scope:
         return new
     # With them stays all else that was required of the old check and was not required again.
     checks = {check.key: check for check in new.checks}
     for check in old.checks:
         again = checks.get(check.key)
-        if check.required and check.area not in new.required and not (again and again.required):
+        redone = check.area in ("reach", *new.required) or (again and again.required)
+        if check.required and not redone:
             checks[check.key] = check
+    owed += _unheard(new)
+    silence = new.find(reach.ANSWER.id) or old.find(reach.ANSWER.id)
+    if silence and owed:
+        checks[silence.key] = copy.copy(silence)  # Other nodes share the original.
+        checks[silence.key].evidence = dict(silence.evidence, areas=owed)
     return NodeReport(new.name, new.scope, new.facts, list(checks.values()), kept + new.required)
+
+
+def _unheard(node: NodeReport) -> "list[str]":
+    """The areas that were asked of a silent node, and that it has not answered for since."""
+    silence = node.find(reach.ANSWER.id)
+    if silence is None:
+        return []
+    listed = silence.evidence.get("areas")
+    return [area for area in node.required if not isinstance(listed, list) or area in listed]
+
+
+def _answers_for(area: str, silent: NodeReport, new: NodeReport) -> bool:
+    """Whether the node has since shown that it goes without an area that was put down to it."""
+    silence = silent.find(reach.ANSWER.id)
+    assumed = silence is not None and silence.evidence.get("areas_assumed") is True
+    own_spec = assumed and new.spec is not None
+    return area == "counters" and (own_spec or "perfctr" in new.required)

@@ -1,8 +1,7 @@
 """The report for people: the verdict, then each cause once with its fix."""
 
 from hwcheck import TYPE_CHECKING, model
-from hwcheck.checks.outcome import CAUSES
-from hwcheck.formats.page import BOLD, COLOURS, DIM, YELLOW, Page, without_repeats
+from hwcheck.formats.page import BOLD, COLOURS, DIM, YELLOW, Page, cause_title, without_repeats
 from hwcheck.text import counted, listed
 
 if TYPE_CHECKING:
@@ -78,8 +77,8 @@ def _add_causes(page: Page, node: "NodeReport") -> None:
         _add_lesser_cause(page, cause, checks)
 
 
-def _gravity(check: "Finding") -> "tuple[bool, int]":
-    return not check.required, model.GRAVEST_FIRST.index(check.status)
+def _gravity(check: "Finding") -> "tuple[bool, bool, int]":
+    return model.gravity(check.required, check.status, check.cause)
 
 
 def _is_worth_a_line(check: "Finding") -> bool:
@@ -90,8 +89,7 @@ def _add_required_cause(
     page: Page, node: "NodeReport", cause: str, checks: "list[Finding]"
 ) -> None:
     page.gap()
-    title = CAUSES[cause].title if cause in CAUSES else ""
-    page.add(f"{cause}:", title, colour=COLOURS.get(checks[0].status, BOLD))
+    page.add(f"{cause}:", cause_title(cause), colour=COLOURS.get(checks[0].status, BOLD))
     _add_findings(page, checks, indent=2)
     ids = {check.id for check in checks}
     blocked = sum(check.blocked_by in ids for check in node.checks)

@@ -1,4 +1,4 @@
-"""Builds reports from JSON that a node sent or a file held. Verdicts in it are ignored."""
+"""Builds reports from JSON that a node sent or a file held. No good verdict in it is believed."""
 
 import re
 import sys
@@ -18,7 +18,7 @@ _TEXT, _NONE = (str,), type(None)
 _FACTS = {
     **dict.fromkeys(("arch", "kernel", "cpu_model", "microcode", "user", "papi"), (str, _NONE)),
     **dict.fromkeys(("cpus", "sockets", "counters"), (int, _NONE)),
-    **dict.fromkeys(("hostname", "image"), (str, _NONE)),
+    **dict.fromkeys(("hostname", "image", "slurm_name"), (str, _NONE)),
     "numa_nodes": (list, _NONE),
     "settings": (dict, _NONE),
 }
@@ -30,6 +30,10 @@ _LONGEST_NAME = 1024
 
 class Invalid(Exception):
     """Says what is wrong with the data."""
+
+
+class ValidChecks(list):  # type: ignore[type-arg]
+    """Stands in a node's data for its checks, once each has been through `valid_check`."""
 
 
 class Validator:
@@ -53,7 +57,7 @@ class Validator:
         scope = field(data, "scope", _TEXT)
         if scope not in ("node", "image", "saved"):
             raise Invalid(f"unknown scope '{shorten(scope, 30)}'")
-        checks = self._checks(field(data, "checks", (list,)))
+        checks = self._checks(field(data, "checks", (list, ValidChecks)))
         if scope != "image" and model.DEFERRED in [check.status for check in checks]:
             raise Invalid("only an image can have a deferred check")
         required = field(data, "required", (list, _NONE))
@@ -67,47 +71,27 @@ class Validator:
         known = dict(self._last_facts or {})
         node = NodeReport(name, scope, known, checks, list(dict.fromkeys(required)), _spec(data))
         node.time = field(data, "time", (str, _NONE))
+        said = data.get("verdict")
+        if said in (model.NOT_READY, model.UNKNOWN) and not model.EXIT_CODES[node.verdict]:
+            raise Invalid(f"it is said to be {said}, and no check of it says why")
         return node
 
     def _checks(self, said: "list[Any]") -> "list[Finding]":
-        earlier, valid = self._models.get(len(said), ((), ()))
-        alike = [
-            finding if data == same else _measured_anew(data, same, finding)
-            for data, same, finding in zip(said, earlier, valid)
-        ]
-        if alike and all(alike):
-            return list(filter(None, alike))
-        checks = [finding or _validated(data) for data, finding in zip_longest(said, alike)]
-        if len({check.key for check in checks}) < len(checks):
+        if type(said) is ValidChecks:
+            checks = list(said)
+        else:
+            earlier, valid = self._models.get(len(said), ((), ()))
+            checks = [
+                finding if finding and data == same else valid_check(data)
+                for data, same, finding in zip_longest(said, earlier, valid)
+            ]
+            self._models[len(said)] = said, list(checks)
+        if len({(check.id, check.subject) for check in checks}) < len(checks):
             raise Invalid("a check appears twice")
-        self._models[len(said)] = said, list(checks)
         return checks
 
 
-def _measured_anew(data: "Any", earlier: "dict[str, Any]", valid: Finding) -> "Finding | None":
-    """The finding, if it differs from a valid one only in its summary and its evidence."""
-    if type(data) is not dict:
-        return None
-    summary, evidence = data.get("summary"), data.get("evidence")
-    if type(summary) is not str or type(evidence) is not dict:
-        return None
-    if dict(earlier, summary=summary, evidence=evidence) != data:
-        return None
-    return Finding(
-        valid.id,
-        valid.status,
-        summary,
-        subject=valid.subject,
-        required=valid.required,
-        cause=valid.cause,
-        fix=valid.fix,
-        blocked_by=valid.blocked_by,
-        waived=valid.waived,
-        evidence=valid.evidence if evidence == valid.evidence else _plain(evidence),
-    )
-
-
-def _validated(data: "Any") -> Finding:
+def valid_check(data: "Any") -> Finding:
     check_id = _matching(data, "id", _ID)
     if check_id is None:
         raise Invalid("a check has no 'id'")
@@ -133,7 +117,7 @@ def facts(data: "dict[str, Any]") -> "dict[str, Any]":
         raise Invalid("'numa_nodes' must list numbers")
     if not all(type(value) is str for value in (data.get("settings") or {}).values()):
         raise Invalid("'settings' must hold text")
-    return {**dict.fromkeys(_ALWAYS_THERE), **_plain(data)}
+    return {**dict.fromkeys(_ALWAYS_THERE), **plain(data)}
 
 
 def _finding(check_id: str, data: "dict[str, Any]") -> Finding:
@@ -157,13 +141,13 @@ def _finding(check_id: str, data: "dict[str, Any]") -> Finding:
         fix=_fix(field(data, "fix", (dict, _NONE)) or {}) if cause else None,
         blocked_by=blocked_by,
         waived=field(data, "waived", (str, _NONE)),
-        evidence=_plain(field(data, "evidence", (dict, _NONE)) or {}),
+        evidence=plain(field(data, "evidence", (dict, _NONE)) or {}),
     )
 
 
 def _fix(data: "dict[str, Any]") -> "dict[str, Any]":
     fix = {who: field(data, who, (str, _NONE)) or "" for who in ("user", "admin")}
-    variables = _plain(field(data, "ansible", (dict, _NONE)) or {})
+    variables = plain(field(data, "ansible", (dict, _NONE)) or {})
     field(variables, "hwcheck_access_level", (str, _NONE))
     return dict(fix, ansible=variables)
 
@@ -186,14 +170,16 @@ def _matching(data: "Any", key: str, pattern: "re.Pattern[str]") -> "str | None"
     return None if value is None else sys.intern(value)
 
 
-def _plain(data: "Any", depth: int = 0) -> "Any":
+def plain(data: "Any", depth: int = 0) -> "Any":
     """Free-form data that every format can write back."""
     if depth > _DEEPEST:
         raise Invalid(f"its data is nested more than {_DEEPEST} deep")
     for value in data.values() if type(data) is dict else data:
         kind = type(value)
+        if kind is int or kind is str:
+            continue
         if kind is dict or kind is list:
-            _plain(value, depth + 1)
+            plain(value, depth + 1)
         elif kind is float and value - value != 0:
             raise Invalid("it holds a number that JSON cannot")
     return data

@@ -70,6 +70,8 @@ class Reader:
         finding.required = True
         by_default = () if request.image else REQUIRED_WITHOUT_A_SPEC
         required = request.only or (_areas_in(request.spec) if request.spec else by_default)
+        if not (request.only or request.spec or request.image):  # Its own spec may ask for others.
+            finding.evidence = dict(finding.evidence, areas_assumed=True)
         origin = request.spec.origin if request.spec else None
         facts = dict.fromkeys(_FACTS)
         return NodeReport(

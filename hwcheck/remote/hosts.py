@@ -5,6 +5,8 @@ import re
 
 from hwcheck import TYPE_CHECKING, optional, textfile
 from hwcheck.errors import InputError
+from hwcheck.model import MOST_NODES
+from hwcheck.node import trust
 from hwcheck.remote.route import Target
 from hwcheck.spec import nodeset
 from hwcheck.text import shorten
@@ -12,7 +14,6 @@ from hwcheck.text import shorten
 if TYPE_CHECKING:
     from hwcheck.remote.route import Route
 
-MOST_NODES = 100_000
 # Names go into other programs' command lines, so none may pass for an option or for shell syntax.
 _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.:@%-]{0,252}")
 _NEEDS_CLUSTERSHELL = re.compile(r"[!&^/*?]|(^|,)@")
@@ -22,6 +23,7 @@ def targets(route: "Route") -> "list[Target]":
     """Empty only if it is for Slurm to choose."""
     if route.ssh_config:
         textfile.read_limited(route.ssh_config, 16 * 1024 * 1024, "the SSH config")
+        trust.insist(route.ssh_config, "obey")  # It may name a ProxyCommand.
     if route.inventory:
         from hwcheck.remote import inventory
 

@@ -8,12 +8,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hwcheck import api, formats
+from hwcheck.checks import reach
+from hwcheck.checks.outcome import unknown
+from hwcheck.checks.runner import Request
 from hwcheck.formats import json_stream
 from hwcheck.formats.validation import Invalid, Validator
 from hwcheck.model import Finding, NodeReport, Report
+from hwcheck.remote.checking import Reader
 from tests.formats.fleets import fleet, hostile, node
+from tests.mutations import places
 from tests.support import REPORT_SCHEMA, hwcheck
 
+OWN_SPEC = {"source": "/etc/hwcheck/hwcheck.toml", "sha256": "0" * 64}
 EARLY, LATE = "2030-01-01T00:00:00Z", "2030-01-02T00:00:00Z"
 
 
@@ -67,15 +73,45 @@ def test_a_merged_report_keeps_each_nodes_own_time(save, tmp_path):
 
 @pytest.mark.parametrize("kind, verdict", [("busy", "not-ready"), ("silent", "unknown")])
 def test_a_later_check_of_another_area_hides_nothing(save, kind, verdict):
-    passing = Finding("job.shell", "pass", "", required=True)
-    narrow = save(NodeReport("n", "node", {}, [passing], ["job"]), made=LATE)
+    narrow = save(passing("job"), made=LATE)
     merged = api.load(save(node("n", kind)), narrow)
     assert (merged.verdict, merged.required) == (verdict, ["counters", "job"])
 
 
+def passing(*areas, spec=None):
+    checks = [Finding(f"{area}.tool", "pass", "", required=True) for area in areas]
+    return NodeReport("n", "node", {}, checks, list(areas), spec)
+
+
+def silent(*areas):
+    return Reader(Request(only=areas)).unanswered("n", unknown(reach.UNREACHABLE, "silent"))
+
+
+@pytest.mark.parametrize(
+    "history, verdict",
+    [
+        ([silent("papi", "perf"), passing("papi")], "unknown"),
+        ([silent("papi", "perf"), passing("papi"), passing("papi")], "unknown"),
+        ([silent("papi", "perf"), passing("papi"), passing("perf")], "ready"),
+        ([silent("papi"), silent("perf"), passing("perf")], "unknown"),
+        ([passing("papi", "perf"), silent("papi"), passing("papi")], "ready"),
+        ([passing("papi", "perf"), silent("papi"), passing("perf")], "unknown"),
+        ([silent(), passing("papi")], "unknown"),
+        ([silent(), passing("papi", spec=OWN_SPEC)], "ready"),
+        ([silent("counters"), passing("papi", spec=OWN_SPEC)], "unknown"),
+        ([silent("counters"), passing("perfctr")], "ready"),
+    ],
+)
+def test_a_silent_node_is_unknown_until_it_has_answered_for_each_area(save, history, verdict):
+    paths = [save(each, made=f"203{n}-01-01T00:00:00Z") for n, each in enumerate(history)]
+    assert api.load(*paths).verdict == verdict
+    so_far = api.load(*paths[:-1])
+    assert api.load(save(*so_far.nodes, made=so_far.time), paths[-1]).verdict == verdict
+
+
 def test_an_image_that_was_checked_on_a_node_never_stands_in_for_it(save):
-    passing = Finding("counters.kernel", "pass", "", required=True)
-    image = save(NodeReport("n", "image", {}, [passing], ["counters"]), made=LATE)
+    works = Finding("counters.kernel", "pass", "", required=True)
+    image = save(NodeReport("n", "image", {}, [works], ["counters"]), made=LATE)
     with pytest.raises(api.InputError, match="n is a node in one report and an image in another"):
         api.load(save(node("n", "busy")), image)
 
@@ -99,6 +135,7 @@ def test_the_verdict_in_a_file_is_not_believed(save):
         (lambda text: text.replace("counters.cycles", "counters.pmu"), "a check appears twice"),
         (lambda text: text.replace('"evidence": {}', '"evidence": {"a": NaN}'), "a number"),
         (lambda text: '{"schema": 1, "nodes": []}', "it has no nodes"),
+        (lambda text: text.replace('"ready"', '"not-ready"'), "no check of it says why"),
         (lambda text: '{"a": ' + "[" * 200_000, "nested too deeply"),
     ],
 )
@@ -108,13 +145,6 @@ def test_a_damaged_report_is_refused_with_one_line(save, damage, message):
     result = hwcheck("report", path)
     assert (result.returncode, result.stdout, result.stderr.count("\n")) == (2, "", 1)
     assert message in result.stderr
-
-
-def places(data):
-    for key, value in data.items() if isinstance(data, dict) else enumerate(data):
-        yield data, key
-        if isinstance(value, (dict, list)):
-            yield from places(value)
 
 
 @settings(max_examples=120)

@@ -32,16 +32,17 @@ _RANK = {(False, status): 10 + rank for rank, status in enumerate(_UNASKED_ORDER
 
 
 def render(report: Report, style: Style) -> str:
+    verdicts = fleet.by_verdict(report)
     return page(
         "report.html.j2",
         "report.js",
         _Map(report).data(),
         report=report,
-        verdict=report.verdict,
-        tally=fleet.tally(report),
-        verdicts=fleet.by_verdict(report),
+        verdict=model.worst(verdicts),
+        tally=fleet.tally(report, verdicts),
+        verdicts=verdicts,
         groups=fleet.by_cause(report),
-        exclusions=fleet.exclusions(report) if len(report.nodes) > 1 else "",
+        exclusions=fleet.Exclusions(report),
         odd_ones=oddities.odd_ones(report),
         cpu_models=oddities.cpu_models(report),
         login=oddities.login_differences(report),
@@ -61,6 +62,7 @@ class _Map:
         self._in_full = len(report.nodes) <= IN_FULL_UP_TO
         self._rows: dict[Hashable, dict[str, Any]] = {}
         self._facts: dict[Hashable, int] = {}
+        self._last_facts: tuple[dict[str, Any] | None, int] = None, 0
         self._numbers: dict[Hashable, int] = {}
         self._findings: list[dict[str, Any]] = []
         self._area_of: dict[str, str] = {}
@@ -83,23 +85,31 @@ class _Map:
 
     def _node(self, node: NodeReport) -> list[Any]:
         shown = [c for c in node.checks if self._in_full or c.status != model.PASS]
-        named = {"CPU": node.facts.get("cpu_model"), "user": node.facts.get("user")}
-        facts = {**{k: v for k, v in named.items() if v}, **oddities.traits(node.facts)}
-        text = printable("; ".join(f"{name} {value}" for name, value in facts.items()))
+        known = self._numbers  # Most findings are shared, and were met on an earlier node.
+        numbers = [known[c] if c in known else self._finding(c, node) for c in shown]
+        facts = self._facts_number(node.facts)
         return [
             printable(node.name),
             self._row(node),
-            self._facts.setdefault(text, len(self._facts)),
-            [self._finding(check, node) for check in shown],
+            facts,
+            numbers,
             len(node.checks) - len(shown),
         ]
+
+    def _facts_number(self, facts: dict[str, Any]) -> int:
+        if facts != self._last_facts[0]:
+            named = {"CPU": facts.get("cpu_model"), "user": facts.get("user")}
+            shown = {**{k: v for k, v in named.items() if v}, **oddities.traits(facts)}
+            text = printable("; ".join(f"{name} {value}" for name, value in shown.items()))
+            self._last_facts = facts, self._facts.setdefault(text, len(self._facts))
+        return self._last_facts[1]
 
     def _row(self, node: NodeReport) -> int:
         """Nodes whose checks all ended alike share a row."""
         key = node.scope, tuple([(c.id, c.status, c.required, c.cause) for c in node.checks])
-        if key not in self._rows:
-            self._rows[key] = {"number": len(self._rows), "names": [], **self._cells(node)}
-        row = self._rows[key]
+        row = self._rows.get(key)
+        if row is None:
+            row = self._rows[key] = {"number": len(self._rows), "names": [], **self._cells(node)}
         row["names"].append(node.name)
         number: int = row["number"]
         return number
@@ -145,4 +155,5 @@ class _Map:
                     "from": "" if self._in_full else printable(node.name),
                 }
             )
+        self._numbers[check] = self._numbers[key]
         return self._numbers[key]
