@@ -12,10 +12,10 @@ import subprocess
 import sys
 import time
 
-from tests.lab.cache import CHECKOUT
+from benchmarks.installed import install
 from tests.lab.sshd import Sshd
 
-NODES, AT_ONCE, ROUNDS, TIMEOUT = 100, 32, int(os.environ.get("ROUNDS", "3")), 20
+NODES, AT_ONCE, ROUNDS, TIMEOUT = 100, 32, int(os.environ.get("ROUNDS", "5")), 10
 NODESET = f"127.0.1.[1-{NODES}]"
 HWCHECK = [sys.executable, "-m", "hwcheck"]
 CHECK = "/rig/hwcheck --spec none --format json"
@@ -23,9 +23,7 @@ CHECK = "/rig/hwcheck --spec none --format json"
 
 def timed(command: list[str], answers: int) -> float:
     start = time.perf_counter()
-    done = subprocess.run(
-        command, stdin=subprocess.DEVNULL, capture_output=True, text=True, cwd=CHECKOUT
-    )
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     seconds = time.perf_counter() - start
     found = done.stdout.count('"id": "counters.kernel"')
     if found != answers:
@@ -64,8 +62,11 @@ def cost_of_a_hung_node(sshd: Sshd) -> float:
         known.write_text(f"[127.0.0.1]:{port} {(sshd.folder / 'host_key.pub').read_text()}")
         hung = f"Host hung\nPort {port}\nUserKnownHostsFile {known}"
         config = sshd.config_with(f"{hung}\nHost 127.0.1.*\nHostName %h")
-        alone = timed(ours(config, "127.0.1.1", TIMEOUT), 1)
-        return timed(ours(config, "hung,127.0.1.1", TIMEOUT), 1) - alone
+        alone, with_it = (
+            min(timed(ours(config, nodes, TIMEOUT), 1) for _ in range(min(ROUNDS, 3)))
+            for nodes in ("127.0.1.1", "hung,127.0.1.1")
+        )
+        return with_it - alone
 
 
 def one_round(commands: dict[str, list[str]]) -> dict[str, float]:
@@ -78,12 +79,15 @@ def one_round(commands: dict[str, list[str]]) -> dict[str, float]:
 
 def main() -> int:
     with Sshd([f"127.0.1.{number}" for number in range(1, NODES + 1)]) as sshd:
-        subprocess.run([*HWCHECK, "pack", "-o", sshd.folder / "hwcheck"], cwd=CHECKOUT, check=True)
+        os.chdir(install(sshd.folder / "installed"))
+        subprocess.run([*HWCHECK, "pack", "-o", sshd.folder / "hwcheck"], check=True)
         sshd.folder.chmod(0o755)
         commands = contestants(sshd)
+        # Ansible takes longer than all the rest, and its ratio is far from its limit.
+        ansible = one_round({"ansible": commands.pop("ansible")})["ansible"]
         rounds = [one_round(commands) for _ in range(ROUNDS)]
         hung = cost_of_a_hung_node(sshd)
-    faster = statistics.median(each["ansible"] / each["hwcheck"] for each in rounds)
+    faster = ansible / statistics.median(each["hwcheck"] for each in rounds)
     slower = statistics.median(each["hwcheck"] / each["clush"] for each in rounds)
     print(f"Ansible takes {faster:.2f} times as long as hwcheck (at least 2)")
     print(f"hwcheck takes {slower:.2f} times as long as clush (at most 1.2)")

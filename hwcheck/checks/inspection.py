@@ -45,6 +45,8 @@ def traits(node: "Node", findings: "Iterable[Finding]") -> "dict[str, Any]":
     # Some files list the choices, with the one in force in brackets.
     chosen = {name: text.split("[")[-1].split("]")[0] for name, text in values.items() if text}
     found: "dict[str, Any]" = {"settings": chosen}
+    if node.env.get("SLURMD_NODENAME"):  # It need not be the host name, and --exclude needs it.
+        found["slurm_name"] = node.env["SLURMD_NODENAME"]
     for finding in findings:
         if finding.id == "counters.slots" and "slots" in finding.evidence:
             found["counters"] = finding.evidence["slots"]

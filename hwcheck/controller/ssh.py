@@ -17,6 +17,7 @@ from hwcheck.remote.pool import Visit
 
 # Without a handler, paramiko prints a traceback for each node that drops the connection.
 logging.getLogger("paramiko").addHandler(logging.NullHandler())
+_PACKET = 32 * 1024 - 64  # What paramiko sends at once to OpenSSH.
 
 
 class Connections:
@@ -77,6 +78,10 @@ class Connections:
         key = next(filter(None, map(_private_key, settings.identities)), None)
         if key is None and settings.identities_only:
             raise NeedsOpenSsh
+        disabled = _disabled(settings)
+        # paramiko heeds this list only for RSA keys.
+        if any("rsa" not in name for name in disabled["pubkeys"]):
+            raise NeedsOpenSsh
         stream = _stream(settings, jump, visit)
         seconds = visit.seconds_left
         connection = fabric.Connection(
@@ -90,7 +95,8 @@ class Connections:
                 "pkey": key,
                 "allow_agent": not settings.identities_only,
                 "look_for_keys": False,
-                "disabled_algorithms": _disabled(settings),
+                "disabled_algorithms": disabled,
+                "transport_factory": _transport,
                 **dict.fromkeys(("timeout", "banner_timeout", "auth_timeout"), seconds),
             },
         )
@@ -127,6 +133,14 @@ def _stream(settings: Settings, jump: Any, visit: Visit) -> Any:
         raise OSError(f"cannot connect: {error.strerror or error}") from None
     stream.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return stream
+
+
+def _transport(stream: Any, **options: Any) -> paramiko.Transport:
+    """Prefers GCM, which needs no MAC and so halves the cost of sending the program."""
+    transport = paramiko.Transport(stream, **options)
+    offered = transport.get_security_options()
+    offered.ciphers = sorted(offered.ciphers, key=lambda name: "gcm" not in name)
+    return transport
 
 
 def _disabled(settings: Settings) -> dict[str, list[str]]:
@@ -173,5 +187,7 @@ def _converse(channel: paramiko.Channel, visit: Visit) -> None:
 def _feed(channel: paramiko.Channel, program: bytes) -> None:
     # If the other end stops reading, what it wrote says why.
     with contextlib.suppress(OSError, EOFError, paramiko.SSHException):
-        channel.sendall(program)
+        # Given it all, sendall would copy the rest after each packet.
+        for start in range(0, len(program), _PACKET):
+            channel.sendall(program[start : start + _PACKET])
         channel.shutdown_write()

@@ -3,9 +3,9 @@
 import os
 from dataclasses import dataclass
 
-from paramiko.hostkeys import HostKeyEntry, InvalidHostKey
 from paramiko.pkey import PKey
 
+from hwcheck.controller import known_hosts
 from hwcheck.remote.launcher import output_of
 
 # Any other value of these needs OpenSSH itself.
@@ -24,6 +24,15 @@ _PLAIN = {
     "pubkeyauthentication": "true",
     "addressfamily": "any",
 }
+# By paramiko's name for each kind.
+_ALGORITHMS = {
+    "kex": "kexalgorithms",
+    "ciphers": "ciphers",
+    "macs": "macs",
+    "keys": "hostkeyalgorithms",
+    "pubkeys": "pubkeyacceptedalgorithms",
+}
+_BEFORE_OPENSSH_8_5 = {"pubkeyacceptedkeytypes": "pubkeyacceptedalgorithms"}
 
 
 class NeedsOpenSsh(Exception):
@@ -47,26 +56,36 @@ class Settings:
 
 
 def resolve(address: str, options: list[str], seconds: float) -> Settings:
+    return parse(output_of(["ssh", "-G", *options, "--", address], seconds))
+
+
+def parse(text: str) -> Settings:
+    """What `ssh -G` printed. Whatever is not understood is left to OpenSSH."""
     values: dict[str, list[str]] = {}
-    for line in output_of(["ssh", "-G", *options, "--", address], seconds).splitlines():
+    for line in text.splitlines():
         key, _, value = line.partition(" ")
-        values.setdefault(key, []).append(value)
+        values.setdefault(_BEFORE_OPENSSH_8_5.get(key, key), []).append(value)
     first = {key: each[0] for key, each in values.items()}
     if any(first.get(key, plain) != plain for key, plain in _PLAIN.items()):
         raise NeedsOpenSsh
-    host, port = first["hostname"], int(first["port"])
-    files = f"{first.get('userknownhostsfile', '')} {first.get('globalknownhostsfile', '')}".split()
-    jumps = first.get("proxyjump", "none")
-    lists = {"kex": "kexalgorithms", "ciphers": "ciphers", "macs": "macs"}
+    try:
+        return _settings(first, values.get("identityfile", []))
+    except (KeyError, ValueError):
+        raise NeedsOpenSsh from None
+
+
+def _settings(values: dict[str, str], identities: list[str]) -> Settings:
+    host, port = values["hostname"], int(values["port"])
+    jumps = values.get("proxyjump", "none")
     return Settings(
         host,
         port,
-        first["user"],
-        tuple(map(os.path.expanduser, values.get("identityfile", []))),
-        first.get("identitiesonly") == "yes",
+        values["user"],
+        tuple(map(os.path.expanduser, identities)),
+        values.get("identitiesonly") == "yes",
         () if jumps == "none" else tuple(jumps.split(",")),
-        _host_keys(_known_as(host, port), files, seconds),
-        {kind: first[key].split(",") for kind, key in lists.items()},
+        _host_keys(_known_as(host, port), values),
+        {kind: values[key].split(",") for kind, key in _ALGORITHMS.items()},
     )
 
 
@@ -74,27 +93,18 @@ def _known_as(host: str, port: int) -> str:
     return host if port == 22 else f"[{host}]:{port}"
 
 
-def _host_keys(name: str, files: list[str], seconds: float) -> tuple[PKey, ...]:
-    """ssh-keygen understands hashed names and wildcards."""
-    keys = []
-    for path in filter(os.path.exists, map(os.path.expanduser, files)):
-        try:
-            found = output_of(["ssh-keygen", "-F", name, "-f", path], seconds)
-        except OSError:  # It has no line for this host.
-            continue
-        keys += [_key(line) for line in found.splitlines() if line and not line.startswith("#")]
+def _host_keys(name: str, values: dict[str, str]) -> tuple[PKey, ...]:
+    words = f"{values.get('userknownhostsfile', '')} {values.get('globalknownhostsfile', '')}"
+    paths = [os.path.expanduser(word) for word in words.split() if word != "none"]
+    # A path with a space or a token in it would be missed, and with it a key that it revokes.
+    if any(not path.startswith("/") or "%" in path or "$" in path for path in paths):
+        raise NeedsOpenSsh
+    least_bits = int(values.get("requiredrsasize", 0))
+    keys = tuple(
+        key
+        for key in known_hosts.keys_of(name, paths)
+        if key.get_name() != "ssh-rsa" or key.get_bits() >= least_bits
+    )
     if not keys:
         raise NeedsOpenSsh
-    return tuple(keys)
-
-
-def _key(line: str) -> PKey:
-    if line.lstrip().startswith("@"):  # A certificate authority, or a revoked key.
-        raise NeedsOpenSsh
-    try:
-        entry = HostKeyEntry.from_line(" ".join(line.split()))
-    except InvalidHostKey:
-        entry = None
-    if entry is None or entry.key is None:
-        raise NeedsOpenSsh
-    return entry.key
+    return keys

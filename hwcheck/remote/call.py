@@ -18,8 +18,15 @@ PYTHONS = ("python3", "/usr/libexec/platform-python", "/usr/bin/python3")
 # Slices the payload out of the program's first line, which is much quicker than parsing it.
 _READER = (
     "import sys; text = sys.stdin.buffer.read(); end = text.index(10); "
-    "payload = text[text.index(39) + 1 : end - 1]; exec(text[end:])"
+    "payload = memoryview(text)[text.index(39) + 1 : end - 1]; exec(text[end:])"
 )
+# Loading modules makes many objects and no garbage, and nothing waits for them to be taken apart.
+_ENTRY = """\
+import gc, os
+gc.set_threshold(50000)
+from hwcheck.node.agent import serve
+serve({token!a}, {function!a}, {arguments!a})
+os._exit(0)"""
 # A check imports nothing from the layers above it, so they need not travel.
 _ABOVE_THE_CHECKS = ("cli", "hooks", "remote", "campaign", "formats")
 
@@ -39,6 +46,7 @@ class Answer:
         noise: str = "",
     ) -> None:
         self.node = node
+        self.address = node  # An inventory may give another.
         self.value = value
         self.failure = failure
         self.refused = refused
@@ -71,8 +79,7 @@ class Call:
         self.seconds = seconds
         # Marks our lines among whatever else the way there prints.
         self.token = os.urandom(8).hex()
-        call = f"serve({self.token!a}, {function!a}, {json.dumps(arguments)!a})"
-        entry = f"from hwcheck.node.agent import serve\n{call}"
+        entry = _ENTRY.format(token=self.token, function=function, arguments=json.dumps(arguments))
         unused = _ABOVE_THE_CHECKS if function.startswith("hwcheck.checks.") else ()
         self.program = archive.program(entry, _toml_parser(), bytecode, unused).encode("ascii")
 

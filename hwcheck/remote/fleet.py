@@ -8,10 +8,10 @@ from hwcheck.checks.context import Plan
 from hwcheck.checks.outcome import unknown
 from hwcheck.checks.survey import survey
 from hwcheck.formats.folding import natural_order
-from hwcheck.model import Interrupted, Report
+from hwcheck.model import READY, Interrupted, Report
 from hwcheck.node import LiveNode, accounts, facts
 from hwcheck.node.process import Terminated
-from hwcheck.remote import checking
+from hwcheck.remote import checking, slurm_names
 
 if TYPE_CHECKING:
     from typing import Any
@@ -29,11 +29,15 @@ def check(
     login = _this_machine(request)  # It forks, so it comes before any thread starts.
     reader = checking.Reader(request)
     nodes: "dict[str, NodeReport]" = {}
+    addresses: "dict[str, str]" = {}
     answers = remote.ask(route, checking.FUNCTION, arguments, watcher)
     try:
         for answer in answers:
             node = nodes[answer.node] = reader.read(answer)
+            addresses[answer.node] = answer.address
             watcher.answered(node.name, node.verdict)
+        if route.via != "slurm" and any(node.verdict != READY for node in nodes.values()):
+            slurm_names.add_to(list(nodes.values()), addresses)
     except (KeyboardInterrupt, Terminated):
         if not watcher.expected:
             raise

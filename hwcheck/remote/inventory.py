@@ -9,6 +9,9 @@ import sys
 
 from hwcheck import TYPE_CHECKING
 from hwcheck.errors import InputError
+from hwcheck.formats.validation import Invalid, field
+from hwcheck.model import MOST_NODES
+from hwcheck.node import trust
 from hwcheck.remote import hosts
 from hwcheck.remote.route import Target, words
 from hwcheck.text import shorten, suggestion
@@ -16,6 +19,7 @@ from hwcheck.text import shorten, suggestion
 if TYPE_CHECKING:
     from typing import Any
 
+_SECONDS = 600  # A dynamic inventory may ask a slow service.
 _SSH_FLAGS = (
     ("-p", ("ansible_port", "ansible_ssh_port")),
     ("-l", ("ansible_user", "ansible_ssh_user")),
@@ -26,10 +30,20 @@ _SSH_CONNECTIONS = ("ssh", "smart", "paramiko", "paramiko_ssh")
 
 def targets(path: str, wanted: "str | None") -> "list[Target]":
     """`wanted` lists groups and node sets; without it, every host is meant."""
-    listing = _listing(path)
-    variables = listing.pop("_meta", {}).get("hostvars", {})
+    return chosen(_listing(path), path, wanted)
+
+
+def chosen(text: bytes, path: str, wanted: "str | None") -> "list[Target]":
+    """From what `ansible-inventory --list` printed."""
+    try:
+        listing, variables = _parsed(text)
+    except (ValueError, RecursionError, Invalid) as error:
+        said = shorten(str(error), 100)
+        raise InputError(f"ansible-inventory gave no list of hosts for {path}: {said}") from None
     everyone = dict.fromkeys(_members(listing, "all"))
-    groups = {*listing, *(child for g in listing.values() for child in g.get("children", []))}
+    if len(everyone) > MOST_NODES:
+        raise InputError(f"an inventory may have {MOST_NODES} hosts at most")
+    groups = {*listing, *(child for g in listing.values() for child in g["children"])}
     names: "list[str]" = []
     for word in re.findall(r"(?:\[.*?\]|[^,\s])+", wanted or "all"):
         group = word.lstrip("@")
@@ -43,25 +57,58 @@ def targets(path: str, wanted: "str | None") -> "list[Target]":
     return [_target(name, variables.get(name, {})) for name in dict.fromkeys(names)]
 
 
-def _listing(path: str) -> "dict[str, Any]":
+def _listing(path: str) -> bytes:
     if not os.path.exists(path):
         raise InputError(f"cannot read the inventory {path}: No such file or directory")
     beside_us = os.path.dirname(sys.executable)
     program = shutil.which("ansible-inventory", path=beside_us) or shutil.which("ansible-inventory")
     if not program:
         raise InputError("--inventory needs ansible-inventory: install the package ansible-core")
-    done = subprocess.run(
-        [program, "--inventory", os.path.abspath(path), "--list"],
-        env=dict(os.environ, ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED="true", ANSIBLE_NOCOLOR="1"),
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
+    # An inventory may be a program, and both it and ansible.cfg may name one.
+    inside = [os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names]
+    for file in filter(
+        os.path.exists, (path, *inside, os.environ.get("ANSIBLE_CONFIG", "ansible.cfg"))
+    ):
+        trust.insist(file, "obey")
+    env = dict(
+        trust.vetted(program, os.environ),
+        ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED="true",
+        ANSIBLE_NOCOLOR="1",
     )
+    try:
+        done = subprocess.run(
+            [program, "--inventory", os.path.abspath(path), "--list"],
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            timeout=_SECONDS,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise InputError(f"Ansible cannot read the inventory {path}: {error}") from None
     if done.returncode:
         said = " ".join(done.stderr.decode(errors="replace").split())
         raise InputError(f"Ansible cannot read the inventory {path}: {shorten(said, 400)}")
-    listing: "dict[str, Any]" = json.loads(done.stdout.decode(), object_hook=_unwrapped)
-    return listing
+    return done.stdout
+
+
+def _parsed(text: bytes) -> "tuple[dict[str, Any], dict[str, Any]]":
+    """Each group's hosts and children, and each host's variables."""
+    listing = json.loads(text.decode(), object_hook=_unwrapped)
+    variables = field(field(listing, "_meta", (dict,)), "hostvars", (dict,))
+    groups = {
+        name: {key: _names(group, key) for key in ("hosts", "children")}
+        for name, group in listing.items()
+        if name != "_meta"
+    }
+    return groups, {host: field(variables, host, (dict,)) for host in variables}
+
+
+def _names(group: "Any", key: str) -> "list[str]":
+    names: "list[str]" = field(group, key, (list, type(None))) or []
+    if not all(isinstance(name, str) for name in names):
+        raise Invalid(f"'{key}' must list names")
+    return names
 
 
 def _unwrapped(table: "dict[str, Any]") -> "Any":
@@ -69,21 +116,27 @@ def _unwrapped(table: "dict[str, Any]") -> "Any":
 
 
 def _members(listing: "dict[str, Any]", name: str) -> "list[str]":
-    group = listing.get(name, {})
-    below = [host for child in group.get("children", []) for host in _members(listing, child)]
-    return [*group.get("hosts", []), *below]
+    found, seen, waiting = [], set(), [name]
+    while waiting:
+        group = waiting.pop()
+        if group in listing and group not in seen:  # A group may have many parents.
+            seen.add(group)
+            found += listing[group]["hosts"]
+            waiting += reversed(listing[group]["children"])
+    return found
 
 
 def _target(name: str, variables: "dict[str, Any]") -> Target:
     def value(*keys: str) -> str:
         key = next((key for key in keys if variables.get(key) is not None), "")
-        text = str(variables.get(key, ""))
-        if "{{" in text or isinstance(variables.get(key), dict):
+        found = variables.get(key, "")
+        if isinstance(found, (dict, list)) or "{{" in str(found):
             raise InputError(f"{key} of {name} is a template or encrypted; give a plain value")
-        return text
+        return str(found)
 
     connection = value("ansible_connection").rpartition(".")[2] or "ssh"
-    python = str(variables.get("ansible_python_interpreter", ""))
+    python = variables.get("ansible_python_interpreter")
+    python = python if isinstance(python, str) else ""
     options = [word for flag, keys in _SSH_FLAGS if value(*keys) for word in (flag, value(*keys))]
     for key in ("ansible_ssh_common_args", "ansible_ssh_extra_args"):
         options += words(value(key), f"{key} of {name}")

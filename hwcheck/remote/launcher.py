@@ -9,6 +9,7 @@ import time
 
 from hwcheck import TYPE_CHECKING
 from hwcheck.errors import InputError
+from hwcheck.node import trust
 from hwcheck.remote.route import words
 from hwcheck.text import shorten
 
@@ -137,8 +138,10 @@ def by_command(template: str) -> "Callable[[Visit], None]":
 
 
 def need_program(name: str, option: str) -> None:
-    if not shutil.which(name):
+    path = shutil.which(name)
+    if not path:
         raise InputError(f"{option} needs the program '{shorten(name, 60)}', which is not on PATH")
+    trust.vetted(path, os.environ)
 
 
 def output_of(command: "list[str]", seconds: float, env: "dict[str, str] | None" = None) -> str:

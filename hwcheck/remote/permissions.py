@@ -6,6 +6,7 @@ import tempfile
 
 from hwcheck import TYPE_CHECKING
 from hwcheck.errors import InputError
+from hwcheck.node import trust
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -64,7 +65,10 @@ def suggest(node: "NodeReport", check_with: "Callable[[list[str]], NodeReport]")
 
 def _try_in_turn(check_with: "Callable[[list[str]], NodeReport]") -> "dict[str, str]":
     tried = {}
-    with tempfile.NamedTemporaryFile(prefix="hwcheck-", suffix=".json", buffering=0) as file:
+    folder = "/tmp" if trust.is_root() else None  # In a user's TMPDIR it could be swapped.
+    with tempfile.NamedTemporaryFile(
+        "wb", 0, prefix="hwcheck-", suffix=".json", dir=folder
+    ) as file:
         try:
             file.write(seccomp_profile())
             choices = list(_LEAST_FIRST)

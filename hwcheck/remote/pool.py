@@ -36,7 +36,9 @@ class Visit:
 
     def answer(self) -> "Answer":
         late = None if self.seconds_left else self.call.seconds
-        return self.transcript.answer(self.target.name, late=late)
+        answer = self.transcript.answer(self.target.name, late=late)
+        answer.address = self.target.address
+        return answer
 
 
 def visit_all(

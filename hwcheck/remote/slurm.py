@@ -8,6 +8,7 @@ from hwcheck.checks import reach
 from hwcheck.checks.outcome import Fix, unknown
 from hwcheck.errors import InputError
 from hwcheck.formats.folding import fold
+from hwcheck.model import MOST_NODES
 from hwcheck.remote import hosts, launcher
 from hwcheck.remote.call import Answer
 from hwcheck.remote.route import words
@@ -39,6 +40,8 @@ _STEP = ("--input=all", "--kill-on-bad-exit=0", "--wait=0", "--mpi=none", "--cpu
 # srun would wait for a node in one of these states until somebody mends it.
 _OUT_OF_SERVICE = ("down", "drain", "fail", "future", "inval", "unknown")
 _SECONDS_TO_RELEASE = 15
+# A node that was just resumed counts as not responding until Slurm has pinged it.
+_SECONDS_FOR_A_PING = 5
 
 
 def allocation() -> "list[str]":
@@ -90,13 +93,10 @@ def _outside(named: "list[str]", held: "list[str]") -> "dict[str, str]":
 def _out_of_service(named: "list[str]", seconds: float) -> "dict[str, str]":
     if not named:
         return {}
-    query = ["sinfo", "--all", "--noheader", "--Node", "--format=%N %T %E"]
     try:
-        listing = launcher.output_of(query, seconds, _environment())
+        states = _settled_states(named, seconds)
     except OSError as error:
         return dict.fromkeys(named, str(error))
-    rows = ([*line.split(None, 2), "", ""] for line in listing.splitlines())
-    states = {row[0]: (row[1], row[2].strip()) for row in rows}
     obstacles = {}
     for name in named:
         state, reason = states.get(name, ("", ""))
@@ -107,6 +107,31 @@ def _out_of_service(named: "list[str]", seconds: float) -> "dict[str, str]":
     return obstacles
 
 
+def _settled_states(named: "list[str]", seconds: float) -> "dict[str, tuple[str, str]]":
+    """Each node's state and its reason."""
+    deadline = time.monotonic() + min(seconds, _SECONDS_FOR_A_PING)
+    while True:
+        rows = ([*line.split(None, 2), "", "", ""] for line in sinfo("%N %T %E", seconds))
+        states = {row[0]: (row[1], row[2].strip()) for row in rows}
+        own = (states[name][0] for name in named if name in states)
+        in_doubt = any(
+            state.endswith("*") and not state.startswith(_OUT_OF_SERVICE) for state in own
+        )
+        if not in_doubt or time.monotonic() > deadline:
+            return states
+        time.sleep(1)
+
+
+def sinfo(columns: str, seconds: float) -> "list[str]":
+    """A line for each node in each partition. Raises OSError."""
+    try:
+        launcher.need_program("sinfo", "--via slurm")
+    except InputError as error:
+        raise OSError(str(error)) from None
+    query = ["sinfo", "--all", "--noheader", "--Node", f"--format={columns}"]
+    return launcher.output_of(query, seconds, _environment()).splitlines()
+
+
 class _Step:
     def __init__(
         self, nodes: "list[str]", call: "Call", watcher: "Watcher", may_queue: bool
@@ -115,7 +140,7 @@ class _Step:
         self._known = bool(nodes)
         self._call = call
         self._watcher = watcher
-        self._transcript = Transcript(call.token)
+        self._transcript = Transcript(call.token, MOST_NODES)
         # Time in the queue is not the nodes' time.
         self._deadline = None if may_queue else time.monotonic() + call.seconds
         self._told = False

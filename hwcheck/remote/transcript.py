@@ -34,7 +34,8 @@ class Part:
 
 
 class Transcript:
-    def __init__(self, token: str) -> None:
+    def __init__(self, token: str, most_nodes: int = 1) -> None:
+        self._most_nodes = most_nodes
         self.parts: "dict[str, Part]" = {}
         self.noise = b""
         self.errors = b""
@@ -78,19 +79,22 @@ class Transcript:
             return Answer(node, failure=self._failure(part, late))
         try:
             content = _decoded(bytes(part.data))
-        except (ValueError, RecursionError, zlib.error) as error:
+        except (ValueError, zlib.error) as error:
             summary = f"the answer is damaged: {shorten(str(error), 80)}"
             return Answer(node, failure=self._unknown(reach.BAD_ANSWER, summary))
         if "value" in content:
             return Answer(node, content["value"], noise=_text(self.noise).strip())
         if "refused" in content:
-            refused = shorten(str(content["refused"]), 500)
+            refused = shorten(content["refused"], 500)
             return Answer(node, failure=unknown(reach.REQUEST_REFUSED, refused), refused=refused)
-        crash = shorten(str(content.get("crashed")), 500)
+        crash = shorten(content["crashed"], 500)
         return Answer(node, failure=unknown(causes.INTERNAL_ERROR, crash))
 
     def _take(self, line: str) -> None:
         tag, kind, text = [*line.split(" ", 2), "", ""][:3]
+        if tag not in self.parts and len(self.parts) >= self._most_nodes:
+            self._stray_bytes += len(line)
+            return
         part = self.parts.setdefault(tag, Part())
         if kind == "data" and not part.over:
             part.data += text.encode("ascii", "replace")
@@ -151,7 +155,14 @@ def _decoded(text: bytes) -> "dict[str, Any]":
     data = stream.decompress(binascii.a2b_base64(text), LARGEST_ANSWER)
     if not stream.eof:
         raise ValueError("it is incomplete or too large")
-    content = json.loads(data.decode())
+    try:
+        content = json.loads(data.decode())
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
     if not isinstance(content, dict):
         raise ValueError("it is no JSON object")
+    if "value" not in content and not isinstance(
+        content.get("refused", content.get("crashed")), str
+    ):
+        raise ValueError("it holds neither a result nor an error")
     return content

@@ -95,6 +95,15 @@ def test_host_keys_are_verified(sshd, tmp_path):
     assert (tmp_path / "unknown").read_text() == ""
 
 
+def test_fabric_uses_no_kind_of_key_that_the_config_rules_out(sshd):
+    options = {"good1": "HostKeyAlgorithms", "good2": "PubkeyAcceptedAlgorithms"}
+    config = "".join(f"Host {host}\n{name} -ssh-ed25519\n" for host, name in options.items())
+    fleet = check(sshd, "good[1-2]", config=config)
+    assert fleet.ends == dict.fromkeys(options, "unknown unreachable")
+    assert "no matching host key type" in fleet.check("good1", "reach.answer")["summary"]
+    assert "Permission denied" in fleet.check("good2", "reach.answer")["summary"]
+
+
 def test_nodes_share_one_connection_to_their_jump_host(sshd, only_fabric):
     logins = "grep -c 'Accepted publickey for chatty' /var/log/sshd || :"
     before = int(sshd.run(logins))

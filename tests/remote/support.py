@@ -4,6 +4,7 @@ import json
 
 import jsonschema
 
+from tests import ledger
 from tests.support import REPORT_SCHEMA
 
 # Holds on any machine, with or without counters, unless BROKEN is set.
@@ -18,6 +19,7 @@ class Fleet:
         assert "Traceback" not in result.stderr
         self.report = json.loads(result.stdout)
         jsonschema.Draft7Validator(REPORT_SCHEMA).validate(self.report)
+        ledger.note_report(self.report)
         by_verdict = {"not-ready": 1, "unknown": 3}.get(self.report["verdict"], 0)
         assert result.returncode == (by_verdict if status is None else status)
         self.nodes = {node["name"]: node for node in self.report["nodes"]}

@@ -5,6 +5,7 @@ import pytest
 from tests.remote.support import Fleet
 from tests.support import hwcheck
 
+pytestmark = pytest.mark.stand_in("reach")
 STAND_IN = """\
 #!/bin/sh
 echo "$*" | cut -c1-120 >>"$0.log"

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 import yaml
 
-from tests.lab.cache import CHECKOUT
+from tests.lab.cache import CHECKOUT, need_programs
 from tests.lab.container import image
 from tests.lab.images import CONTAINERS_CONF, changed, with_tools
 from tests.remote.support import Fleet
@@ -86,6 +86,7 @@ def test_images_without_python_or_a_shell(spec):
 
 
 def test_an_image_that_is_not_there():
+    need_programs("podman", "runc")
     assert check("oci-archive:/no/such.tar")[1] == "unknown unreachable"
 
 

@@ -13,6 +13,7 @@ from tests.lab.pythons import python
 from tests.remote.support import SPEC, Fleet
 from tests.support import CHECKOUT, hwcheck, is_running
 
+pytestmark = pytest.mark.stand_in("reach")
 LAUNCHER = """\
 cd "$(dirname "$0")"
 case $1 in

@@ -22,6 +22,7 @@ def running(packed):
 def cluster(running):
     yield running
     running.run("scancel --user=alice; scontrol update NodeName=n[1-3] State=UNDRAIN", check=False)
+    running.wait_for(dict.fromkeys(NODES, "idle"))  # Until their next ping they are "idle*".
 
 
 def as_alice(cluster, command):
@@ -60,6 +61,20 @@ def test_nodes_that_slurm_will_not_give_are_named_and_not_waited_for(cluster):
     assert fleet.ends == {"n1": "ready", "n3": "unknown unreachable"}
 
 
+def test_a_node_that_was_just_resumed_is_not_taken_for_dead(cluster):
+    cluster.run("scontrol update NodeName=n1 State=DRAIN Reason=mending")
+    resume = "scontrol update NodeName=n1 State=UNDRAIN"
+    result = cluster.run(f"cd /tmp; {resume}; {CHECK} --via slurm --node n1", check=False)
+    assert Fleet(result).ends == {"n1": "ready"}
+
+
+def test_the_exclude_list_has_slurms_names_for_nodes_reached_under_others(cluster):
+    via = "--via 'false {node}' --node root@N1.example.org,n2,stranger"
+    result = as_alice(cluster, f"/hwcheck.run --spec /spec.toml {via}")
+    assert "Slurm lists no node as stranger" in result.stdout
+    assert as_alice(cluster, f"srun {result.stdout.split()[-1]} hostname").stdout == "n3\n"
+
+
 def test_one_node_that_hangs_or_has_a_broken_python_costs_no_other(cluster):
     python = "case $SLURMD_NODENAME in n1) sleep 600;; n2) echo junk; exit;; esac"
     cluster.write("/opt/python", f'#!/bin/sh\n{python}\nexec python3 "$@"\n')
@@ -71,9 +86,10 @@ def test_one_node_that_hangs_or_has_a_broken_python_costs_no_other(cluster):
 
 
 def test_giving_up_in_the_queue_leaves_no_job(cluster):
-    queued = "for try in $(seq 400); do grep -q queue said && break; sleep 0.3; done"
+    queued = "timeout 120 sh -c 'until [ -s said ] || [ -s report ]; do sleep 0.3; done'"
     options = "--via slurm --node n1 --slurm-args=--begin=now+1hour"
-    result = as_alice(cluster, f": >said; {CHECK} {options} 2>said & {queued}; kill $!; wait $!")
+    start = f": >said; : >report; {CHECK} {options} >report 2>said &"
+    result = as_alice(cluster, f"{start} {queued}; kill $!; wait $!; s=$?; cat report; exit $s")
     assert Fleet(result, status=130).ends == {"n1": "unknown interrupted"}
     assert cluster.run("squeue --noheader --name=hwcheck --states=PD").stdout == ""
 

@@ -1,3 +1,4 @@
+import base64
 import json
 import zlib
 
@@ -13,6 +14,7 @@ from hwcheck.remote.call import Answer
 from hwcheck.remote.checking import Reader
 from hwcheck.remote.transcript import LARGEST_ANSWER, Transcript
 from tests.formats.fleets import node
+from tests.mutations import mutated, reshaped
 
 TOKEN = "00ff"
 VALUE = [zlib.crc32(bytes(n)) for n in range(400)]
@@ -23,7 +25,7 @@ def lines(tag="-", value=VALUE):
 
 
 def heard(data, step=10**9):
-    transcript = Transcript(TOKEN)
+    transcript = Transcript(TOKEN, most_nodes=3)
     for start in range(0, len(data), step):
         transcript.feed(data[start : start + step])
     return transcript
@@ -50,6 +52,39 @@ def test_damage_never_gives_another_value(start, length, junk):
     data = b"".join(lines())
     answer = heard(data[:start] + junk + data[start + length :]).answer("n1")
     assert answer.failure or answer.value == VALUE
+
+
+FAILED = json.loads(json.dumps(node("n1", "busy").to_json()))
+
+
+def judged(data):
+    report = Reader(Request()).read(heard(data).answer("n1"))
+    assert any(check.required and check.cause for check in report.checks)
+    return report.verdict
+
+
+@given(mutated(b"".join(lines(value=FAILED))))
+def test_a_damaged_answer_has_a_cause_and_is_never_ready(data):
+    assert judged(data) in ("not-ready", "unknown")
+
+
+@given(reshaped({"value": dict(FAILED, checks=FAILED["checks"][:5])}) | reshaped({"refused": "no"}))
+def test_a_well_framed_answer_of_any_shape_is_never_ready(content):
+    transcript = heard(b"".join(agent.framed(TOKEN, "-", content)))
+    assert Reader(Request()).read(transcript.answer("n1")).verdict in ("not-ready", "unknown")
+
+
+def test_an_answer_that_is_nested_without_end_is_refused():
+    data = base64.b64encode(zlib.compress(b'{"refused": ' + b"[" * 100_000)).decode()
+    answer = heard(agent.line(TOKEN, "-", "data", data) + agent.line(TOKEN, "-", "end")).answer("")
+    assert "nested too deeply" in answer.failure.summary
+
+
+def test_a_node_cannot_get_past_the_limit_under_other_names():
+    transcript = Transcript(TOKEN)
+    for number in range(200):
+        transcript.feed(agent.line(TOKEN, f"n{number}", "data", "x" * 100_000))
+    assert (len(transcript.parts), transcript.flooded) == (1, True)
 
 
 def test_an_answer_that_unpacks_past_the_limit_is_refused():
