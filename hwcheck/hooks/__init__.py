@@ -1,6 +1,7 @@
 """The check as a scheduler's hook. It only reports, unless the policy lists causes to drain for."""
 
 from hwcheck import TYPE_CHECKING, model
+from hwcheck.checks import causes
 from hwcheck.checks.inspection import inspect
 from hwcheck.checks.runner import Request
 from hwcheck.formats import nhc
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
 
 # The seconds that each check may take. Slurm kills a health check at 60, and NHC waits for 5.
 KINDS = {"health": 18, "prolog": 8, "nhc": 3, "metrics": 50}
+_SECONDS_LEFT_OF_NHC = 1
+_CUT_SHORT = (causes.TIMEOUT.id, causes.INTERNAL_ERROR.id)
 
 
 class Result:
@@ -28,13 +31,14 @@ def run(kind: str, request: Request, policy: "Policy") -> Result:
     report = Report([node])
     faults = policy.faults(node)
     line = nhc.line(report)
-    if kind == "nhc" and faults:
-        line = nhc.plain(f"{policy.reason(faults)}: {faults[0].summary}")
+    objection = _objection(slurm, node, policy) if kind == "nhc" else None
+    if objection:
+        line = nhc.plain(objection)
     elif kind in ("health", "prolog"):
         action = _act(slurm, node, policy, may_resume=kind == "health")
         line = f"{line} - {action}" if action else line
     log(line, alarming=bool(faults) or node.verdict == model.NOT_READY)
-    return Result(report, line, int(kind == "nhc" and bool(faults)))
+    return Result(report, line, int(bool(objection)))
 
 
 def log(line: str, alarming: bool) -> None:
@@ -58,6 +62,18 @@ def _check(request: Request, seconds: float, slurm: "SlurmNode | None") -> "Node
     return inspect(request)
 
 
+def _objection(slurm: SlurmNode, node: "NodeReport", policy: "Policy") -> "str | None":
+    """NHC resumes a node that no check objects to, so a check that was cut short must not pass."""
+    faults = policy.faults(node)
+    if faults:
+        return f"{policy.reason(faults)}: {faults[0].summary}"
+    if not (policy.drain_for and any(check.cause in _CUT_SHORT for check in node.checks)):
+        return None
+    state = slurm.state(_SECONDS_LEFT_OF_NHC)
+    reason = policy.still_in_doubt(state.reason, node) if "DRAIN" in state.flags else None
+    return reason and f"{reason}: not yet proven mended"
+
+
 def _act(slurm: SlurmNode, node: "NodeReport", policy: "Policy", may_resume: bool) -> str:
     faults = policy.faults(node)
     if not (faults or may_resume):
@@ -72,4 +88,4 @@ def _act(slurm: SlurmNode, node: "NodeReport", policy: "Policy", may_resume: boo
             return "resumed"
     except OSError as error:
         return nhc.plain(f"scontrol failed: {error}")
-    return "not drained, as Slurm did not answer" if faults and not state.flags else ""
+    return nhc.plain(f"not drained, as {slurm.trouble}", 400) if faults and not state.flags else ""

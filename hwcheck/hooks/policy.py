@@ -50,12 +50,20 @@ class Policy:
             return False  # The reason may have had no room for the check that is still in doubt.
         return all(_works_again(check_id, node) for check_id in ids)
 
+    def still_in_doubt(self, reason: str, node: "NodeReport") -> "str | None":
+        """Our part of a reason that NHC gave, unless it is mended."""
+        ours = _OUR_REASON.search(reason)
+        return ours.group() if ours and not self.is_mended(ours.group(), node) else None
+
 
 def _works_again(check_id: str, node: "NodeReport") -> bool:
     # An area that hung or crashed may have stopped short of the very subject that was at fault.
-    if node.find(areas.run_id(check_id.partition(".")[0])):
+    area = check_id.partition(".")[0]
+    if node.find(areas.run_id(area)):
         return False
     same = [check for check in node.checks if check.id == check_id]
+    # Some, such as AREA.run, are reported only while at fault. All of the area answers for those.
+    same = same or [check for check in node.checks if check.area == area]
     required = [check for check in same if check.required]
     return bool(same) and all(c.works or c.waived is not None for c in required or same)
 

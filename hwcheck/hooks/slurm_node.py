@@ -3,19 +3,40 @@
 import os
 import re
 
-from hwcheck.remote.launcher import output_of
+from hwcheck.errors import Untrusted
+from hwcheck.node import programs
+from hwcheck.text import last_line
 
+LONGEST_ANSWER = 1024 * 1024
 _SECONDS = 4
+_BASES = (
+    "IDLE",
+    "MIXED",
+    "ALLOCATED",
+    "DOWN",
+    "ERROR",
+    "FUTURE",
+    "UNKNOWN",
+    "COMPLETING",
+    "DRAIN",
+    "RESERVED",
+    "MAINT",
+    "REBOOT",
+    "PLANNED",
+)
 
 
 class State:
     """Parses `scontrol show node`. With no answer, nothing is true of it."""
 
     def __init__(self, text: str) -> None:
-        state = re.search(r"^\s*State=(\S+)", text, re.MULTILINE)
-        reason = re.search(r"^\s*Reason=(.*?)(?: \[[^\[\]]*@[^\[\]]*\])?\s*$", text, re.MULTILINE)
-        self.flags = set(state.group(1).replace("*", "").split("+")) if state else set()
-        self.reason = reason.group(1) if reason else ""
+        lines = [line.strip() for line in text.split("\n")] if len(text) <= LONGEST_ANSWER else []
+        state = _value("State=", lines).partition(" ")[0]
+        # Older releases add signs, as in DOWN* and IDLE~+DRAIN.
+        self.flags = set(re.findall("[A-Z_]+", state)) if state.startswith(_BASES) else set()
+        reason = _value("Reason=", lines)
+        words, _, stamp = reason.rpartition(" [")
+        self.reason = words if "@" in stamp and stamp.endswith("]") and words else reason
 
     @property
     def empty(self) -> bool:
@@ -32,14 +53,20 @@ class State:
         return "DRAIN" in self.flags and not any(flag.startswith(out) for flag in self.flags)
 
 
+def _value(key: str, lines: "list[str]") -> str:
+    return next((line[len(key) :] for line in lines if line.startswith(key)), "")
+
+
 class SlurmNode:
     def __init__(self) -> None:
         self.name = os.environ.get("SLURMD_NODENAME") or os.uname().nodename.partition(".")[0]
+        self.trouble = "Slurm did not answer"
 
-    def state(self) -> State:
+    def state(self, seconds: float = _SECONDS) -> State:
         try:
-            return State(output_of(["scontrol", "--all", "show", "node", self.name], _SECONDS))
-        except OSError:
+            return State(_scontrol(["--all", "show", "node", self.name], seconds))
+        except OSError as error:
+            self.trouble = f"scontrol failed: {error}"
             return State("")
 
     def drain(self, reason: str) -> None:
@@ -50,4 +77,14 @@ class SlurmNode:
         self._update("State=UNDRAIN")
 
     def _update(self, *settings: str) -> None:
-        output_of(["scontrol", "update", f"NodeName={self.name}", *settings], _SECONDS)
+        _scontrol(["update", f"NodeName={self.name}", *settings], _SECONDS)
+
+
+def _scontrol(words: "list[str]", seconds: float) -> str:
+    try:
+        done = programs.run(["scontrol", *words], env=os.environ, seconds=seconds, cwd="/")
+    except Untrusted as error:
+        raise OSError(str(error)) from None
+    if done.status != 0:
+        raise OSError(last_line(done.stderr or done.stdout) or f"it {done.ending}")
+    return done.stdout
