@@ -75,8 +75,8 @@ class Engine:
     def _run(self, image: str, call: Call, more: "Sequence[str]", program: "list[str]") -> Visit:
         visit = Visit(Target(image), call)
         if self.kind in _APPTAINERS:
-            # Left alone it brings the caller's home and environment, which are not the image.
-            options = ["exec", "--cleanenv", "--no-home", *self.arguments, *more]
+            # Left alone it brings the caller's folders and environment, which are not the image.
+            options = ["exec", "--cleanenv", "--no-home", "--contain", *self.arguments, *more]
             launcher.run([*self.command, *options, image, *program], visit)
             return visit
         name = f"hwcheck-{os.urandom(6).hex()}"

@@ -12,7 +12,7 @@ echo "$*" | cut -c1-120 >>"$0.log"
 case $1 in
 image) exit 1 ;;
 pull) [ "$3" = bench ] || { printf '\\033[91mno such image\\n\\033[0m' >&2; exit 1; } ;;
-*) [ "$4" != gone ] || { printf '\\033[91mno such image\\n\\033[0m' >&2; exit 255; }
+*) [ "$5" != gone ] || { printf '\\033[91mno such image\\n\\033[0m' >&2; exit 255; }
    while [ "$1" != -c ]; do shift; done; exec sh "$@" ;;
 esac
 """
@@ -22,7 +22,7 @@ esac
     "name, calls",
     [
         ("docker", ["image inspect bench", "pull --quiet bench", "run --rm --interactive --name="]),
-        ("apptainer", ["exec --cleanenv --no-home bench /bin/sh -c "]),
+        ("apptainer", ["exec --cleanenv --no-home --contain bench /bin/sh -c "]),
     ],
 )
 def test_what_the_engine_is_asked(tmp_path, spec, name, calls):
