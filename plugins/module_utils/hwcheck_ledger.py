@@ -9,6 +9,7 @@ from typing import Any, Iterator
 from .hwcheck_system import Refusal, locked, read_bytes, read_text, remove_file, replace_file
 
 SCHEMA = 1
+PARTS = {"changes": dict, "pending": list, "folders": list, "packages": dict}
 HOME = "/var/lib/hwcheck"
 
 
@@ -30,7 +31,11 @@ class Ledger:
     def _parse(self, text: str) -> "dict[str, Any]":
         try:
             stored = dict(json.loads(text))
-        except (ValueError, TypeError) as error:
+            for name, kind in PARTS.items():
+                part = stored.get(name, kind())
+                if stored.get("schema") == SCHEMA and not isinstance(part, kind):
+                    raise ValueError(f"{name} is no {kind.__name__}")
+        except (ValueError, TypeError, RecursionError) as error:
             raise Refusal(
                 f"The undo record {self.path} is damaged ({error}). Restore it, or move it away "
                 "to go on without the means to undo earlier runs."

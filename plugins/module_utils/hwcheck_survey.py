@@ -10,6 +10,7 @@ from typing import Any, Iterator, Sequence
 from .hwcheck_system import read_text
 
 SYSCTL_FOLDERS = ("/etc", "/run", "/usr/local/lib", "/usr/lib", "/lib")
+LIMIT_FOR_ALL = r"\s*\*\s+(soft|hard|-)\s+(\w+)\s+(-1|[0-9]{1,20}|unlimited|infinity)\b"
 FIRST_PID_NAMESPACE = "pid:[4026531836]"  # a constant of the kernel's
 
 
@@ -75,7 +76,7 @@ def site_paranoid(root: str = "", running: bool = True) -> "dict[str, Any] | Non
                 by_name.setdefault(os.path.basename(path), path)
     found = None
     for path, line in _lines([by_name[name] for name in sorted(by_name)]):
-        match = re.fullmatch(r"\s*-?kernel[./]perf_event_paranoid\s*=\s*(-?[0-9]+)\s*", line)
+        match = re.fullmatch(r"\s*-?kernel[./]perf_event_paranoid\s*=\s*(-?[0-9]{1,20})\s*", line)
         if match:
             found = {"value": int(match.group(1)), "file": path[len(root) :]}
     return found
@@ -95,7 +96,7 @@ def site_limits(root: str = "") -> "dict[str, int]":
     for _, line in _lines(
         [f"{folder}/limits.conf", *sorted(glob.glob(f"{folder}/limits.d/*.conf"))]
     ):
-        match = re.match(r"\s*\*\s+(soft|hard|-)\s+(\w+)\s+(-1|[0-9]+|unlimited|infinity)\b", line)
+        match = re.match(LIMIT_FOR_ALL, line)
         if match:
             side, item, value = match.groups()
             for each in ("soft", "hard") if side == "-" else (side,):

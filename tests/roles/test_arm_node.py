@@ -11,7 +11,11 @@ from tests.roles.running import play
 
 pytestmark = [pytest.mark.rig, pytest.mark.slow]
 
-NEEDS = '[counters]\n[papi]\nevents = ["PAPI_TOT_INS"]\n[system]\nhugepages = "never"\n'
+NEEDS = """
+counters.features = ["kernel-mode"]
+papi.events = ["PAPI_TOT_INS"]
+system.hugepages = "never"
+"""
 FAILING = "not-ready", {"paranoid", "hugepages"}
 
 

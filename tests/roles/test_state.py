@@ -213,7 +213,15 @@ def test_a_build_is_redone_for_new_inputs_and_survives_a_failed_one(machine):
     assert machine.tree() == {}
 
 
-@pytest.mark.parametrize(("text", "words"), [("{", "damaged"), ('{"schema": 2}', "schema 2")])
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("{", "damaged"),
+        pytest.param("[" * 2000, "damaged", id="deep"),
+        ('{"schema": 1, "changes": 1}', "damaged"),
+        ('{"schema": 2}', "schema 2"),
+    ],
+)
 def test_a_record_that_cannot_be_read_stops_the_run_and_is_not_lost(machine, text, words):
     (machine.home / "undo").mkdir(parents=True)
     (machine.home / "undo/record.json").write_text(text)
@@ -273,6 +281,7 @@ def test_a_hook_that_slurm_would_miss_gives_way_to_an_idle_one(
 
 
 def test_a_work_area_that_was_there_keeps_what_is_not_named(machine):
+    need_root("a new folder becomes root's")
     (machine.root / "project").mkdir(0o700)
     unnamed = {"mode": None, "owner": None, "group": None}
     assert machine.converge((Folder, "project", unnamed)) == []
