@@ -5,10 +5,11 @@ more: whatever it does not expect goes to json and the Validator, which also wor
 """
 
 import json
+import math
 import re
 
 from hwcheck import TYPE_CHECKING
-from hwcheck.formats.validation import Invalid, ValidChecks, plain, valid_check
+from hwcheck.formats.validation import DEEPEST, Invalid, ValidChecks, plain, valid_check
 from hwcheck.model import Finding
 
 if TYPE_CHECKING:
@@ -22,6 +23,16 @@ _AROUND_THE_CHECKS = 8192  # Room for all else that a node, or a report of one n
 _MOST_REMEMBERED = 10_000
 
 
+def _finite(text: str) -> float:
+    if not math.isfinite(float(text)):
+        raise ValueError
+    return float(text)
+
+
+# What raw_decode wraps. It ends in StopIteration where no value starts.
+_scan = vars(json.JSONDecoder(parse_float=_finite, parse_constant=_finite))["scan_once"]
+
+
 class Decoder:
     """Gives what json gives, but a node's checks may come as ValidChecks."""
 
@@ -33,7 +44,7 @@ class Decoder:
     def raw_decode(self, text: str, start: int) -> "tuple[Any, int]":
         try:
             return self._with_valid_checks(text, start)
-        except (Invalid, ValueError, LookupError, TypeError):
+        except (Invalid, ValueError, LookupError, TypeError, StopIteration):
             return _parse(text, start)
 
     def _with_valid_checks(self, text: str, start: int) -> "tuple[Any, int]":
@@ -88,15 +99,17 @@ class _Known:
         if not self._frame:
             return None
         middle, tail = self._frame
-        summary, at = _parse(text, at)
+        summary, at = _scan(text, at)
         if type(summary) is not str or not text.startswith(middle, at):
             return None
         at += len(middle)
-        evidence, end = _parse(text, at)
+        evidence, end = _scan(text, at)
         if type(evidence) is not dict or not text.startswith(tail, end):
             return None
-        plain(evidence)
-        return _Remeasured(self.finding, summary, text[at:end]), end + len(tail)
+        said = text[at:end]
+        if said.count("[") + said.count("{") > DEEPEST:
+            plain(evidence)
+        return _Remeasured(self.finding, summary, said), end + len(tail)
 
 
 class _Remeasured(Finding):

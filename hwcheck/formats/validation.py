@@ -24,7 +24,7 @@ _FACTS = {
 }
 _ALWAYS_THERE = ("arch", "kernel", "cpu_model", "cpus", "sockets", "numa_nodes", "user")
 _NEEDS_A_CAUSE = (model.WARN, model.FAIL, model.ABSENT)
-_DEEPEST = 20
+DEEPEST = 20
 _LONGEST_NAME = 1024
 
 
@@ -172,8 +172,8 @@ def _matching(data: "Any", key: str, pattern: "re.Pattern[str]") -> "str | None"
 
 def plain(data: "Any", depth: int = 0) -> "Any":
     """Free-form data that every format can write back."""
-    if depth > _DEEPEST:
-        raise Invalid(f"its data is nested more than {_DEEPEST} deep")
+    if depth > DEEPEST:
+        raise Invalid(f"its data is nested more than {DEEPEST} deep")
     for value in data.values() if type(data) is dict else data:
         kind = type(value)
         if kind is int or kind is str:

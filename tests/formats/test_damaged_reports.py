@@ -109,6 +109,7 @@ def test_a_repeated_check_is_validated_once(read):
 @pytest.mark.parametrize(
     "old, new, message",
     [
+        (b"0.5", b"NaN", "a number that JSON cannot"),
         (b"0.5", b"1e999", "a number that JSON cannot"),
         (b"0.5", b"[" * 21 + b"]" * 21, "nested more than 20 deep"),
         (b"0.5", b"[" * 100_000, "nested too deeply"),
