@@ -42,8 +42,8 @@ def node():
         yield running
 
 
-def pip_install(folder, *what):
-    run_step([sys.executable, "-m", "venv", "--without-pip", folder / "env"])
+def pip_install(folder, interpreter, *what):
+    run_step([interpreter, "-m", "venv", "--without-pip", folder / "env"])
     pip = [sys.executable, "-m", "pip", "--python", folder / "env/bin/python"]
     run_step([*pip, "install", "--no-compile", *what])
     return folder / "env/bin"
@@ -79,8 +79,10 @@ def test_the_collections_tarball_has_its_licence_and_nothing_for_developers(repo
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_pip(source, repository, wheels, node, tmp_path):
-    offline = ["--no-index", "-f", wheels, "hwcheck"]
-    tools = pip_install(tmp_path, *(offline if source == "wheel" else [f"git+file://{repository}"]))
+    if source == "wheel":
+        tools = pip_install(tmp_path, sys.executable, "--no-index", "-f", wheels, "hwcheck")
+    else:  # On the oldest Python that pyproject.toml admits.
+        tools = pip_install(tmp_path, python("3.10"), f"git+file://{repository}")
     # With no index and no cache, tomli can only come from the installed package.
     alone = {"PYTHONPATH": "", "PIP_NO_INDEX": "1", "HWCHECK_CACHE": str(tmp_path / "none")}
     where = {"command": [tools / "hwcheck"], "cwd": tmp_path, "env": alone}
