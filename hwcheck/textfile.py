@@ -6,6 +6,7 @@ from hwcheck.errors import InputError
 LOOKALIKES = {
     "\u00a0": "a no-break space",
     "\u200b": "a zero-width space",
+    "\x1b": "a terminal's colour code",
     **dict.fromkeys("\u201c\u201d\u2018\u2019", "curly quotes"),
     **dict.fromkeys("\u2013\u2014\u2212", "a long dash"),
 }

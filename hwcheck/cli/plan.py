@@ -104,6 +104,8 @@ def _request(options: "dict[str, Any]", operands: "list[str]") -> "dict[str, Any
         raise InputError(f"these are {source} events, and the options are for {needed or implied}")
     event_lists.validate(source, names)
     listing = _text(options["event_list"], "the event list") if options["event_list"] else ""
+    if options["event_list"] and not listing:
+        raise InputError(f"the event list {options['event_list']} is empty")
     return {
         "source": source,
         "events": events,

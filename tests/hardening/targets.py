@@ -308,9 +308,9 @@ TARGETS = {
     "proc and sys": Target(_tree, samples.TREES, InputError, 64 * KIB),
     "cpuinfo to save": Target(_saving, ["Serial\t: 12ab\nidentification = 1, m = 2"], (), 4 * KIB),
     "os-release": Target(hwcheck_survey.parse_os_release, samples.OS_RELEASE, largest=64 * KIB),
-    "sysctl and limits": Target(_site_settings, samples.SYSCTL_AND_LIMITS, largest=4 * KIB),
+    "sysctl and limits": Target(_site_settings, samples.SYSCTL_AND_LIMITS, largest=64 * KIB),
     "package relations": Target(_relations, samples.RELATIONS, largest=64 * KIB),
-    "undo record": Target(_undo_record, samples.UNDO_RECORDS, Refusal, 512),
+    "undo record": Target(_undo_record, samples.UNDO_RECORDS, Refusal),
     "kernel config": Target(
         lambda text: hwcheck_kernel_inputs.parse_config(text, "x"),
         samples.KERNEL_CONFIGS,

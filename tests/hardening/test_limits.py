@@ -135,6 +135,11 @@ def test_the_limit_is_exact_and_is_named(what):
     assert any(form in str(refusal.value) for form in forms if form[0] != "0")
 
 
+def test_an_empty_event_list_is_refused():
+    with pytest.raises(InputError, match="is empty"):
+        plan.main(["--event-list", padded(""), "K7_CYCLES"])
+
+
 def test_one_nodes_report_may_take_about_16_mib():
     saved_report(size=16 << 20)
     with pytest.raises(InputError, match="16 MiB"):

@@ -168,6 +168,7 @@ def test_a_draft_runs_outside_a_job_and_does_none_of_its_work(tmp_path):
         (b"true\necho 'open", "line 2 opens a quote"),
         ("#SBATCH \u2013ntasks=4\ntrue".encode(), "line 1 holds a long dash"),
         ("true\nmodule\u00a0load a".encode(), "line 2 holds a no-break space"),
+        (b"module load \x1b[32mpapi", "line 1 holds a terminal's colour code"),
         pytest.param(b"#" * 300000, "larger than the limit", id="huge"),
     ],
 )
