@@ -93,6 +93,11 @@ def test_every_value_that_a_fix_suggests_is_one_that_its_role_takes():
         assert option["type"] in (type(value).__name__, "raw"), name
 
 
+def test_the_roles_page_has_every_variable():
+    page = (CHECKOUT / "docs/roles.md").read_text("utf-8")
+    assert set(re.findall(r"^\| `(hwcheck_\w+)`", page, re.MULTILINE)) == set(ROLE_VARIABLES)
+
+
 def test_the_generated_files_are_current():
     for path, text in make_reference.generated().items():
         assert path.read_text("utf-8") == text, make_reference.__doc__

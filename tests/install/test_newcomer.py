@@ -48,6 +48,16 @@ def example(name):
     return yaml.safe_load((CHECKOUT / "examples/ci" / name).read_text())
 
 
+def gitlab_job(node):
+    """As its runner does: as root, in a checkout that is open to all. Gives the JUnit file too."""
+    (job,) = example("gitlab.yml").values()
+    as_user(node, "researcher", "mkdir -p ci && python3 -m hwcheck pack -o ci/hwcheck")
+    node.run("mkdir -p /builds; cp -r ~researcher/hwcheck/ci /builds; chmod -R a+rwX /builds")
+    done = node.run("\n".join(["set -e; cd /builds", *job["script"]]), check=False)
+    junit = node.run(f"cat /builds/{job['artifacts']['reports']['junit']}").stdout
+    return done, ElementTree.fromstring(junit)
+
+
 @pytest.fixture(scope="module")
 def bare(tmp_path_factory):
     with Container() as node:
@@ -97,11 +107,9 @@ def test_the_tests_say_what_they_lack(bare):
 
 
 def test_a_ci_job_fails_in_an_image_with_no_tool_to_measure_with(bare):
-    (job,) = example("gitlab.yml").values()
-    steps = ["mkdir -p ci && python3 -m hwcheck pack -o ci/hwcheck", *job["script"]]
-    assert "perf" in as_user(bare, "researcher", "\n".join(steps), exits=1)
-    junit = as_user(bare, "researcher", f"cat {job['artifacts']['reports']['junit']}")
-    assert ElementTree.fromstring(junit).findall(".//failure")
+    done, junit = gitlab_job(bare)
+    assert (done.returncode, "perf" in done.stdout) == (1, True), done.stdout
+    assert junit.findall(".//failure")
 
 
 def test_the_whole_suite_passes_without_root_or_any_rig(with_venv):
@@ -117,8 +125,8 @@ def test_an_admin_sets_the_machine_up_and_puts_it_back(bare, admin):
     )
     said = as_user(bare, "researcher", "cd; /usr/local/bin/hwcheck", exits=1)
     assert "required: counters, papi, perf, sysstat" in said
-    (job,) = example("gitlab.yml").values()
-    assert as_user(bare, "researcher", "\n".join(job["script"])).startswith("SOFTWARE READY")
+    done, junit = gitlab_job(bare)
+    assert (done.returncode, junit.findall(".//failure")) == (0, []), done.stdout
 
     admin(in_readme("ansible-playbook -i inventory/local.yml undo.yml -K"))
     assert bare.run("command -v hwcheck || command -v perf", check=False).stdout == ""
