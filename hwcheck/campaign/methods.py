@@ -80,21 +80,18 @@ class Perf(_Counting):
     name = "perf"
 
     def counters(self, events: "Sequence[str]") -> Counters:
-        from hwcheck.checks.counters.placement import Layout
+        from hwcheck.checks.counters.placement import Layout, is_topdown_metric
         from hwcheck.checks.outcome import Concluded
 
-        layout = Layout(self.node)
-        by_pmu: "dict[str, list[Placement]]" = {}
         try:
-            for placement in (placement for name in events for placement in layout.place(name)):
-                by_pmu.setdefault(placement.pmu, []).append(placement)
+            groups = Layout(self.node).groups(events)
         except Concluded as conclusion:
             raise refusal("cannot count", conclusion.outcome) from None
         wanted = []
-        for group in by_pmu.values():
-            led = layout.with_leader(group)
+        for group in groups:
             # A topdown metric cannot be tried alone in wider modes, and has those of its leader.
-            wanted += [self._wanted(placement, may_widen=led is group) for placement in led]
+            may_widen = not any(is_topdown_metric(placement.event) for placement in group)
+            wanted += [self._wanted(placement, may_widen) for placement in group]
         return PerfCounters(wanted)
 
     def _wanted(self, placement: "Placement", may_widen: bool) -> Wanted:

@@ -15,7 +15,6 @@ from hwcheck.node import counting, perf_event
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from hwcheck.checks.counters.placement import Placement
     from hwcheck.node import Node
 
 _MOST_COPIES, _MOST_FILLERS = 64, 16
@@ -60,17 +59,11 @@ class PerfSource(LiveSource):
     def __init__(self, node: "Node") -> None:
         super().__init__(node)
         self.layout = Layout(node)
-        self._placed: "dict[str, list[Placement]]" = {}
         self._held: "int | None" = None
 
     def __exit__(self, *exception: object) -> None:
         if self._held is not None:
             os.close(self._held)
-
-    def place(self, event: str) -> "list[Placement]":
-        if event not in self._placed:
-            self._placed[event] = self.layout.place(event)
-        return self._placed[event]
 
     def judge(self, events: "Sequence[str]") -> Outcome:
         self._hold_the_pmu()
@@ -88,10 +81,7 @@ class PerfSource(LiveSource):
 
     def fits(self, events: "Sequence[str]") -> bool:
         """The check's own trial, but brief, on one CPU of each PMU, and with no known answers."""
-        groups: "dict[str, list[Placement]]" = {}
-        for placement in (placement for event in events for placement in self.place(event)):
-            groups.setdefault(placement.pmu, []).append(placement)
-        for group in map(self.layout.with_leader, groups.values()):
+        for group in self.layout.groups(events):
             probe = counting.count_whole_cpus if group[0].system_wide else counting.count_loop
             own = [placement.event for placement in group]
             (trial,) = self.node.probe(probe, own, group[0].cpus[:1], _TURNS_TO_START)
@@ -100,7 +90,7 @@ class PerfSource(LiveSource):
         return True
 
     def pool(self, event: str) -> str:
-        pmu = self.place(event)[0].pmu
+        pmu = self.layout.place(event)[0].pmu
         is_core = any(core.name == pmu for core in self.layout.cores)
         return "" if is_core else pmu.rstrip("0123456789")
 

@@ -1,5 +1,6 @@
 """Counts the workload of known length. It only measures; the checks judge."""
 
+import mmap
 import os
 
 from hwcheck import TYPE_CHECKING
@@ -10,6 +11,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
 BASELINE_TURNS = 1000
+# With the 64 KiB pages of many Arm and POWER nodes, all of the walk fits a second-level TLB.
+WALK_OUTRUNS_TLB = mmap.PAGESIZE <= 4096
 
 
 class Trial:

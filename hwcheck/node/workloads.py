@@ -17,8 +17,6 @@ MIXED_INSTRUCTIONS = 7
 # Each turn loads another line of WALK_BYTES, in an order that no prefetcher follows.
 WALK = "walk"
 WALK_BYTES = 32 * 1024 * 1024
-# With the 64 KiB pages of many Arm and POWER nodes, all of it fits a second-level TLB.
-WALK_OUTRUNS_TLB = mmap.PAGESIZE <= 4096
 # Each turn keeps the CPU busy for a microsecond.
 SPIN = "spin"
 

@@ -21,13 +21,7 @@ def judge_events(layout: "Layout", names: "Sequence[str]", sustained: bool = Fal
 
     `sustained` adds a run that is long enough to be multiplexed.
     """
-    by_pmu: "dict[str, list[Placement]]" = {}
-    for name in names:
-        for placement in layout.place(name):
-            # Each PMU has counters of its own, and the kernel refuses a group that spans two.
-            by_pmu.setdefault(placement.pmu, []).append(placement)
-    groups = [layout.with_leader(group) for group in by_pmu.values()]
-    node = layout.node
+    node, groups = layout.node, layout.groups(names)
     proofs = [Proof(node, group) for group in groups]
     if any(proof.faults for proof in proofs):
         return judge(node, proofs)

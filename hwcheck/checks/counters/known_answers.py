@@ -4,11 +4,11 @@ from hwcheck import TYPE_CHECKING
 from hwcheck.node.architectures import INSTRUCTIONS_PER_TURN
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
 
     from hwcheck.node.counting import Trial
 
-TOLERANCE = 0.01
+TOLERANCE, WIDE_TOLERANCE = 0.01, 0.05
 
 # Wide on purpose: cores idle down to 100 MHz, and a hypervisor's traps add time but no cycles.
 SLOWEST_GHZ, FASTEST_GHZ = 0.05, 10
@@ -16,6 +16,10 @@ SLOWEST_GHZ, FASTEST_GHZ = 0.05, 10
 FEWEST_CYCLES_PER_TURN = 0.25
 
 REFUSED, BUSY, ZERO, LOST, WRONG = "refused", "busy", "zero", "lost", "wrong"
+# Interrupts and a busy hypervisor add to a count. Trying again escapes a burst of them, and a
+# longer loop drowns a steady few.
+_RETRY_LENGTHS = (1, 1, 1, 4, 1, 16)
+_LONGEST_RETRY = 100_000_000
 
 
 class Fault:
@@ -66,22 +70,26 @@ class TriggeredByWalk(Answer):
 
 
 class PerTurn(Answer):
+    """With `most`, anything from `per_turn` up to that is right."""
+
     verified = must_count = True
 
-    def __init__(self, per_turn: int, tolerance: float = TOLERANCE) -> None:
+    def __init__(self, per_turn: int, tolerance: float = TOLERANCE, most: int = 0) -> None:
         self.per_turn = per_turn
         self.tolerance = tolerance
+        self.most = most or per_turn
 
     def complaint(self, trial: "Trial", position: int) -> "tuple[str, str] | None":
-        expected = self.per_turn * trial.turns
-        if trial.totals[position] < expected * (1 - self.tolerance):
+        least = self.per_turn * trial.turns * (1 - self.tolerance)
+        if trial.totals[position] < least:
             return LOST, self.description(trial, position)
-        if abs(trial.counts[position] - expected) > expected * self.tolerance:
+        if not least <= trial.counts[position] <= self.most * trial.turns * (1 + self.tolerance):
             return WRONG, self.description(trial, position)
         return None
 
     def description(self, trial: "Trial", position: int) -> str:
-        return f"counted {trial.counts[position]:,} of {self.per_turn * trial.turns:,}"
+        upper = f" to {self.most * trial.turns:,}" if self.most != self.per_turn else ""
+        return f"counted {trial.counts[position]:,} of {self.per_turn * trial.turns:,}{upper}"
 
 
 class AtLeastPerTurn(PerTurn):
@@ -149,7 +157,7 @@ NEAR_MISSES = TriggeredByWalk(certain=True)
 LAST_LEVEL_MISSES = TriggeredByWalk(certain=False)
 INSTRUCTIONS = PerTurn(INSTRUCTIONS_PER_TURN)
 # Zen counts interrupts as branches, and some POWER cores count those finished but not completed.
-BRANCHES = PerTurn(1, tolerance=0.05)
+BRANCHES = PerTurn(1, WIDE_TOLERANCE)
 CYCLES = Cycles()
 CLOCK = Clock()
 
@@ -173,3 +181,27 @@ def fault_in(trial: "Trial", answers: "Sequence[Answer]") -> "Fault | None":
         if complaint:
             return Fault(complaint[0], trial, complaint[1], position)
     return None
+
+
+def settle(
+    measure: "Callable[[list[int], int], Sequence[Trial]]",
+    answers: "Sequence[Answer]",
+    cpus: "list[int]",
+    turns: int,
+) -> "tuple[list[Trial], list[Fault]]":
+    """The right trials and the faults of `measure(cpus, turns)`. What may be noise is retried."""
+    right: "list[Trial]" = []
+    faults: "list[Fault]" = []
+    doubtful: "list[Fault]" = []
+    for length in (1, *_RETRY_LENGTHS):
+        if not cpus or (doubtful and turns * length > _LONGEST_RETRY):
+            break
+        doubtful = []
+        for trial in measure(cpus, turns * length):
+            fault = fault_in(trial, answers)
+            if fault is None:
+                right.append(trial)
+            else:
+                (doubtful if fault.may_be_noise else faults).append(fault)
+        cpus = [fault.trial.cpu for fault in doubtful]
+    return right, faults + doubtful

@@ -4,10 +4,13 @@ from hwcheck import TYPE_CHECKING
 from hwcheck.checks.counters import causes, known_answers
 from hwcheck.checks.outcome import Concluded, absent, failed
 from hwcheck.node import cpulist, event_names, perf_event, pmus
+from hwcheck.node.counting import WALK_OUTRUNS_TLB
 from hwcheck.node.perf_event import CACHE, HARDWARE, RAW, SOFTWARE, Event
-from hwcheck.text import nearest, suggestion
+from hwcheck.text import did_you_mean, suggestion
 
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     from hwcheck.node import Node
 
 _MODE_FLAGS = {"u": perf_event.USER_ONLY, "k": perf_event.KERNEL_ONLY, "ku": 0}
@@ -40,7 +43,7 @@ _ANSWERS = {
     (HARDWARE, 2): known_answers.NEAR_MISSES,
     (CACHE, 0x10000): known_answers.NEAR_MISSES,
     (CACHE, 0x00002): known_answers.NEAR_MISSES,
-    (CACHE, 0x10003): known_answers.NEAR_MISSES,
+    (CACHE, 0x10003): known_answers.TriggeredByWalk(certain=WALK_OUTRUNS_TLB),
     # cache-misses and LLC-load-misses.
     (HARDWARE, 3): known_answers.LAST_LEVEL_MISSES,
     (CACHE, 0x10002): known_answers.LAST_LEVEL_MISSES,
@@ -84,6 +87,7 @@ class Layout:
         self.node = node
         self.pmus = pmus.listed(node)
         self.cores = [pmu for pmu in self.pmus if pmu.is_core]
+        self._placed: "dict[str, list[Placement]]" = {}
         self._allowed: "list[int] | None" = None
 
     @property
@@ -100,7 +104,11 @@ class Layout:
 
     def place(self, text: str) -> "list[Placement]":
         """One placement for each PMU that must count it. Raises Concluded if there is none."""
-        name = event_names.parse(text)
+        if text not in self._placed:
+            self._placed[text] = self._place(event_names.parse(text))
+        return self._placed[text]
+
+    def _place(self, name: event_names.EventName) -> "list[Placement]":
         try:
             if name.generic:
                 return self._place_generic(name, *name.generic)
@@ -108,15 +116,24 @@ class Layout:
         except pmus.CannotEncode as error:
             raise Concluded(absent(causes.EVENT_UNKNOWN, str(error))) from None
 
-    def with_leader(self, group: "list[Placement]") -> "list[Placement]":
+    def groups(self, names: "Iterable[str]") -> "list[list[Placement]]":
+        """One for each PMU: each has counters of its own, and the kernel refuses to span two."""
+        by_pmu: "dict[str, list[Placement]]" = {}
+        for placement in (placement for name in names for placement in self.place(name)):
+            by_pmu.setdefault(placement.pmu, []).append(placement)
+        return list(map(self._with_leader, by_pmu.values()))
+
+    def _with_leader(self, group: "list[Placement]") -> "list[Placement]":
         """Intel's topdown metrics open only in a group that `slots` leads; perf adds it too."""
         pmu = next((pmu for pmu in self.cores if pmu.name == group[0].pmu), None)
-        metric = next((each for each in group if _is_topdown_metric(each.event)), None)
+        metric = next((each for each in group if is_topdown_metric(each.event)), None)
         if not (pmu and metric and "slots" in pmu.event_names()):
             return group
         slots = pmu.encode([("slots", None)]).with_flags(metric.event.flags)
+        named = (each for each in group if each.event.config == slots.config)
+        name = next((each.name for each in named), "slots")
         others = [each for each in group if each.event.config != slots.config]
-        return [Placement("slots", pmu.name, slots, metric.cpus, known_answers.NOT_KNOWN), *others]
+        return [Placement(name, pmu.name, slots, metric.cpus, known_answers.NOT_KNOWN), *others]
 
     def is_software(self, text: str) -> bool:
         """Whether it can count on a node whose cores have no PMU."""
@@ -179,8 +196,7 @@ class Layout:
         offered = {pmu: [name.lower() for name in pmu.event_names()] for pmu in self.pmus}
         matches = [pmu for pmu in self.pmus if word.lower() in offered[pmu]]
         if not matches:
-            close = nearest(word, sum(offered.values(), event_names.common_names()))
-            hint = f"; did you mean '{close}'?" if close else ""
+            hint = did_you_mean(word, sum(offered.values(), event_names.common_names()))
             raise pmus.CannotEncode(f"the kernel knows no event named '{word}'{hint}")
         return matches
 
@@ -199,7 +215,7 @@ class Layout:
         return Placement(name.text, pmu.name, event, shared or self.allowed, answer, bool(shared))
 
 
-def _is_topdown_metric(event: Event) -> bool:
+def is_topdown_metric(event: Event) -> bool:
     return event.type not in (HARDWARE, CACHE) and event.config in range(0x8000, 0x8800, 0x100)
 
 

@@ -23,10 +23,6 @@ TURNS = 500_000
 # Outlasts several turns of the kernel's multiplexing, which come every 1 to 4 ms.
 SUSTAINED_TURNS = 50_000_000
 
-# Interrupts and a busy hypervisor add to a count. Trying again escapes a burst of them, and a
-# longer loop drowns a steady few.
-_RETRY_LENGTHS = (1, 1, 1, 4, 1, 16)
-_LONGEST_RETRY = 100_000_000
 _ANY_THREAD = 1 << 21
 
 
@@ -41,27 +37,16 @@ class Proof:
         probe: "Probe | None" = None,
     ) -> None:
         self.group = group
-        self.right: "list[counting.Trial]" = []
-        self.faults: "list[Fault]" = []
-        probe = probe or (
+        count = probe or (
             counting.count_whole_cpus if group[0].system_wide else counting.count_loop
         )
         events = [placement.event for placement in group]
-        answers = [placement.answer for placement in group]
-        cpus = group[0].cpus
-        doubtful: "list[Fault]" = []
-        for length in (1, *_RETRY_LENGTHS):
-            if not cpus or (doubtful and turns * length > _LONGEST_RETRY):
-                break
-            doubtful = []
-            for trial in node.probe(probe, events, cpus, turns * length):
-                fault = known_answers.fault_in(trial, answers)
-                if fault is None:
-                    self.right.append(trial)
-                else:
-                    (doubtful if fault.may_be_noise else self.faults).append(fault)
-            cpus = [fault.trial.cpu for fault in doubtful]
-        self.faults += doubtful
+        self.right, self.faults = known_answers.settle(
+            lambda cpus, length: node.probe(count, events, cpus, length),
+            [placement.answer for placement in group],
+            group[0].cpus,
+            turns,
+        )
 
 
 def judge(node: "Node", proofs: "Sequence[Proof]") -> Outcome:

@@ -38,6 +38,8 @@ class Budget:
                 proof = Proof(node, on_one_cpu(group), SUSTAINED_TURNS)
             if not proof.faults:
                 break
+            # Busy counters on one CPU must not hide those that miscount on another.
+            proof.faults.sort(key=lambda fault: fault.kind == BUSY)
             fault = proof.faults[0]
             if fault.kind != REFUSED:
                 self.last_failure = proof

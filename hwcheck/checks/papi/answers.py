@@ -1,101 +1,75 @@
 """What a PAPI event must read, and over which workload. Nothing here touches a machine."""
 
 from hwcheck import TYPE_CHECKING
-from hwcheck.checks.counters import known_answers
-from hwcheck.node.workloads import MIXED, MIXED_INSTRUCTIONS, SPIN, WALK, WALK_OUTRUNS_TLB
+from hwcheck.checks.counters.known_answers import (
+    FASTEST_GHZ,
+    LOST,
+    NOT_KNOWN,
+    TRIGGERED,
+    WIDE_TOLERANCE,
+    WRONG,
+    Answer,
+    PerTurn,
+)
+from hwcheck.node.counting import WALK_OUTRUNS_TLB
+from hwcheck.node.workloads import MIXED, MIXED_INSTRUCTIONS, SPIN, WALK
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-
-class Answer:
-    """The base: nothing is known, so any count will do."""
-
-    verified = False
-
-    def __init__(self, workload: str = MIXED, must_count: bool = False) -> None:
-        self.workload = workload
-        self.must_count = must_count
-
-    def is_right(self, count: int, turns: int, nanoseconds: float) -> bool:
-        return True
-
-    def description(self, count: int, turns: int, nanoseconds: float) -> str:
-        return f"{'counts' if self.must_count else 'starts'}; value not verified"
-
-
-class PerTurn(Answer):
-    verified = True
-
-    def __init__(self, least: int, most: "int | None" = None, tolerance: float = 0.05) -> None:
-        super().__init__(must_count=True)
-        self.least, self.most, self.tolerance = least, most or least, tolerance
-
-    def is_right(self, count: int, turns: int, nanoseconds: float) -> bool:
-        return (
-            self.least * (1 - self.tolerance) <= count / turns <= self.most * (1 + self.tolerance)
-        )
-
-    def description(self, count: int, turns: int, nanoseconds: float) -> str:
-        upper = f" to {self.most * turns:,}" if self.most != self.least else ""
-        return f"counted {count:,} of {self.least * turns:,}{upper}"
+    from hwcheck.node.counting import Trial
 
 
 class Cycles(Answer):
-    verified = True
+    verified = must_count = True
 
-    def is_right(self, count: int, turns: int, nanoseconds: float) -> bool:
+    def complaint(self, trial: "Trial", position: int) -> "tuple[str, str] | None":
+        if trial.totals[position] < trial.turns / 2:
+            return LOST, self.description(trial, position)
         # The time takes in PAPI's own calls, which a hypervisor makes slow: it bounds one way only.
-        return count >= turns / 2 and count <= known_answers.FASTEST_GHZ * nanoseconds
+        if not trial.turns / 2 <= trial.counts[position] <= FASTEST_GHZ * trial.running_ns:
+            return WRONG, self.description(trial, position)
+        return None
 
-    def description(self, count: int, turns: int, nanoseconds: float) -> str:
-        return f"counted {count:,} cycles for {MIXED_INSTRUCTIONS * turns:,} instructions"
+    def description(self, trial: "Trial", position: int) -> str:
+        instructions = MIXED_INSTRUCTIONS * trial.turns
+        return f"counted {trial.counts[position]:,} cycles for {instructions:,} instructions"
 
 
 class FirstLevelMisses(Answer):
-    verified = True
+    verified = must_count = True
 
-    def is_right(self, count: int, turns: int, nanoseconds: float) -> bool:
+    def complaint(self, trial: "Trial", position: int) -> "tuple[str, str] | None":
         # Nearly every load misses. Prefetches may add to that, and merged misses take from it.
-        return turns / 4 <= count <= turns * 8
+        is_right = trial.turns / 4 <= trial.counts[position] <= trial.turns * 8
+        return None if is_right else (WRONG, self.description(trial, position))
 
-    def description(self, count: int, turns: int, nanoseconds: float) -> str:
-        return f"counted {count:,} for {turns:,} loads that miss"
+    def description(self, trial: "Trial", position: int) -> str:
+        return f"counted {trial.counts[position]:,} for {trial.turns:,} loads that miss"
 
-
-NOT_KNOWN = Answer()
-TRIGGERED = Answer(must_count=True)
 
 _ALWAYS = {
-    "PAPI_TOT_INS": PerTurn(MIXED_INSTRUCTIONS, tolerance=known_answers.TOLERANCE),
-    "PAPI_TOT_CYC": Cycles(must_count=True),
-    "PAPI_L1_DCM": FirstLevelMisses(WALK, must_count=True),
+    "PAPI_TOT_INS": PerTurn(MIXED_INSTRUCTIONS),
+    "PAPI_TOT_CYC": Cycles(),
+    "PAPI_L1_DCM": FirstLevelMisses(),
 }
-# These hold where the preset is made of events that count at retirement. Others count speculative
-# or reissued operations too. Some CPUs cannot tell the precisions apart, hence the ranges.
+# The least and the most for each turn, where the preset is made of events that count at retirement.
+# Others count speculative or reissued operations too. Some CPUs cannot tell the precisions apart.
 _IF_RETIRED = {
-    "PAPI_BR_INS": PerTurn(1),
-    "PAPI_BR_CN": PerTurn(1),
-    "PAPI_BR_TKN": PerTurn(1),
-    "PAPI_LD_INS": PerTurn(1),
-    "PAPI_SR_INS": PerTurn(1),
-    "PAPI_LST_INS": PerTurn(2),
-    "PAPI_FP_INS": PerTurn(2, 3),
-    "PAPI_FP_OPS": PerTurn(2, 3),
-    "PAPI_DP_OPS": PerTurn(2, 3),
-    "PAPI_SP_OPS": PerTurn(1, 3),
+    "PAPI_BR_INS": (1, 1),
+    "PAPI_BR_CN": (1, 1),
+    "PAPI_BR_TKN": (1, 1),
+    "PAPI_LD_INS": (1, 1),
+    "PAPI_SR_INS": (1, 1),
+    "PAPI_LST_INS": (2, 2),
+    "PAPI_FP_INS": (2, 3),
+    "PAPI_FP_OPS": (2, 3),
+    "PAPI_DP_OPS": (2, 3),
+    "PAPI_SP_OPS": (1, 3),
 }
 _RETIRED = ("RETIRED", "FP_ARITH", "PM_BR_CMPL", "PM_BR_TAKEN_CMPL")
 _TRIGGERED = ("REF_CYC", "TOT_IIS", "BR_MSP", "BR_PRC", "L1_DCA", "L1_DCR", "L1_DCW", "L1_DCH")
-_BY_WALK = (
-    "L1_TCM",
-    "L1_LDM",
-    "L2_DCA",
-    "L2_DCR",
-    "L2_TCA",
-    "L2_DCM",
-    "L2_TCM",
-)
+_BY_WALK = ("L1_DCM", "L1_TCM", "L1_LDM", "L2_DCA", "L2_DCR", "L2_TCA", "L2_DCM", "L2_TCM")
 _TLB_MISSES = ("PAPI_TLB_DM", "PAPI_TLB_TL")
 # Native events that mean the same as a preset.
 _SAME_AS = {
@@ -112,6 +86,15 @@ _SOFTWARE_CLOCKS = (
 _ENERGY = ("PACKAGE_ENERGY", "RAPL_ENERGY_PKG", "PM_ENERGY:NODE")
 
 
+def workload_for(name: str) -> str:
+    name = name.upper()
+    bare = name.rpartition("::")[2]
+    if (name[:5] == "PAPI_" and name[5:] in _BY_WALK) or name in _TLB_MISSES:
+        return WALK
+    is_energy = bare.startswith(_ENERGY) or bare.rstrip("0123456789") == "ENERGY_UJ:ZONE"
+    return SPIN if is_energy else MIXED
+
+
 def answer_for(name: str, natives: "Sequence[str]") -> Answer:
     name = name.upper()
     bare = name.rpartition("::")[2]
@@ -122,13 +105,10 @@ def answer_for(name: str, natives: "Sequence[str]") -> Answer:
         return _by_definition(preset, [native.upper() for native in natives])
     if (name[:5] == "PAPI_" and name[5:] in _TRIGGERED) or bare in _SOFTWARE_CLOCKS:
         return TRIGGERED
-    if name[:5] == "PAPI_" and name[5:] in _BY_WALK:
-        return Answer(WALK, must_count=True)
-    if name in _TLB_MISSES:
-        return Answer(WALK, must_count=WALK_OUTRUNS_TLB)
-    if bare.startswith(_ENERGY) or bare.rstrip("0123456789") == "ENERGY_UJ:ZONE":
-        return Answer(SPIN, must_count=True)
-    return NOT_KNOWN
+    if name in _TLB_MISSES and not WALK_OUTRUNS_TLB:
+        return NOT_KNOWN
+    # The other workloads are chosen for the events that they trigger.
+    return NOT_KNOWN if workload_for(name) == MIXED else TRIGGERED
 
 
 def _by_definition(preset: str, natives: "Sequence[str]") -> Answer:
@@ -137,5 +117,6 @@ def _by_definition(preset: str, natives: "Sequence[str]") -> Answer:
         return NOT_KNOWN
     precise = preset in ("PAPI_DP_OPS", "PAPI_SP_OPS")
     if all(any(mark in native for mark in _RETIRED) for native in natives):
-        return _IF_RETIRED[preset]
+        least, most = _IF_RETIRED[preset]
+        return PerTurn(least, WIDE_TOLERANCE, most)
     return NOT_KNOWN if precise else TRIGGERED

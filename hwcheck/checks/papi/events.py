@@ -2,24 +2,28 @@
 
 from hwcheck import TYPE_CHECKING
 from hwcheck.checks.counters import causes as counters
+from hwcheck.checks.counters.known_answers import NOT_KNOWN, ZERO, settle
 from hwcheck.checks.outcome import Outcome, failed, passed
 from hwcheck.checks.papi import refusals
-from hwcheck.checks.papi.answers import answer_for
+from hwcheck.checks.papi.answers import answer_for, workload_for
+from hwcheck.node.counting import Trial
 from hwcheck.node.pmus import one_cpu_of_each_kind
 from hwcheck.node.workloads import MIXED, SPIN, WALK
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from hwcheck.checks.papi.answers import Answer
+    from hwcheck.checks.counters.known_answers import Answer
     from hwcheck.checks.papi.library import Papi
 
 # An event with one of these causes starts, and so takes its counters.
 MISCOUNTS = (counters.COUNTS_NOTHING.id, counters.COUNTS_WRONG.id, counters.HYBRID_CPUS.id)
 # The spin outlasts two updates of Cray's energy counters, which come ten times a second.
 _TURNS = {MIXED: 200_000, WALK: 50_000, SPIN: 220_000}
-# Interrupts add to a count. Trying again escapes a burst, and a longer run drowns a steady few.
-_LENGTHS = (1, 1, 1, 4, 16)
+
+
+class _Refused(Exception):
+    """Holds PAPI's account of why it would not count."""
 
 
 def why_not_together(papi: "Papi", names: "Sequence[str]") -> "Outcome | None":
@@ -55,31 +59,30 @@ def _first_unlisted(papi: "Papi", names: "Sequence[str]") -> "Outcome | None":
 
 
 def _judge_on(papi: "Papi", names: "list[str]", answers: "list[Answer]", cpu: int) -> Outcome:
-    said = {}
-    for workload in dict.fromkeys(answer.workload for answer in answers):
-        own = [position for position, answer in enumerate(answers) if answer.workload == workload]
-        for length in _LENGTHS:
-            turns = _TURNS[workload] * length
-            trial = papi.ask("count", names, workload, cpu, turns)
-            if "error" in trial:
-                return refusals.refusal(papi, names, trial)
-            wrong = None
-            for position in own:
-                name, answer = names[position], answers[position]
-                if answer.must_count and not trial["totals"][position]:
-                    summary = f"{name} starts but read 0 on CPU {cpu}"
-                    return failed(counters.COUNTS_NOTHING, summary, natives=papi.natives(name))
-                seen = (trial["counts"][position], turns, trial["nanoseconds"])
-                said[name] = answer.description(*seen)
-                wrong = wrong or (None if answer.is_right(*seen) else name)
-            if not wrong:
-                break
-        if wrong:
-            summary = f"{wrong} {said[wrong]} on CPU {cpu}"
-            return failed(counters.COUNTS_WRONG, summary, natives=papi.natives(wrong))
+    def measure(cpus: "list[int]", turns: int) -> "list[Trial]":
+        got = papi.ask("count", names, workload, cpu, turns)
+        if "error" in got:
+            raise _Refused(got)
+        nanoseconds = max(int(got["nanoseconds"]), 1)
+        return [Trial(cpu, turns, got["counts"], got["totals"], nanoseconds, nanoseconds)]
+
+    workloads = list(map(workload_for, names))
+    for workload in dict.fromkeys(workloads):
+        own = [each if its == workload else NOT_KNOWN for each, its in zip(answers, workloads)]
+        try:
+            right, faults = settle(measure, own, [cpu], _TURNS[workload])
+        except _Refused as refused:
+            return refusals.refusal(papi, names, refused.args[0])
+        if faults:
+            name = names[faults[0].position]
+            if faults[0].kind == ZERO:
+                cause, detail = counters.COUNTS_NOTHING, "starts but read 0"
+            else:
+                cause, detail = counters.COUNTS_WRONG, faults[0].detail
+            return failed(cause, f"{name} {detail} on CPU {cpu}", natives=papi.natives(name))
     unverified = [name for name, answer in zip(names, answers) if not answer.verified]
     if len(names) == 1:
-        summary = said[names[0]]
+        summary = answers[0].description(right[0], 0)
     else:
         summary = "count together"
         summary += f"; not verified: {', '.join(unverified)}" if unverified else ""

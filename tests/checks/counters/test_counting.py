@@ -186,6 +186,19 @@ class TestSlots:
         assert result(counters(node)["counters.slots"]) == ("fail", "counts-nothing")
         assert result(counters(node, slots=1)["counters.slots"]) == ("warn", "counts-nothing")
 
+    def test_a_busy_counter_does_not_hide_a_dead_one_on_another_cpu(self, tmp_path):
+        pmu = FakePmu(share=lambda cpu, size: int(size < 4 or cpu > 0))
+
+        def count_loop(events, cpus, turns):
+            trials = pmu.count_loop(events, cpus, turns)
+            for trial in trials:
+                if trial.cpu == 2 and len(trial.totals) == 4:
+                    trial.totals[3] = 0
+            return trials
+
+        slots = counters(pmu.node(tmp_path, count_loop=count_loop))["counters.slots"]
+        assert result(slots) == ("fail", "counts-nothing")
+
     def test_strict_fails_the_warning(self, tmp_path):
         node = self.one_held(tmp_path)
         assert (verdict(node), verdict(node, strict=True)) == ("ready", "not-ready")

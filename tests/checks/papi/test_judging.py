@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hwcheck.checks.counters.known_answers import NOT_KNOWN, TRIGGERED
 from hwcheck.checks.papi import answers, components, presets
-from hwcheck.checks.papi.answers import NOT_KNOWN, TRIGGERED, answer_for
+from hwcheck.checks.papi.answers import answer_for
 from hwcheck.checks.papi.events import judge_events, why_not_together
 from hwcheck.checks.papi.library import Papi
 from tests.support import FakeNode, captures
@@ -131,6 +132,12 @@ def test_a_set_within_budget_that_gets_no_counters_is_busy(tmp_path):
 def test_counts(tmp_path, name, rate, cause):
     papi = papi_of(tmp_path, StandIn(rate=lambda name, cpu: rate))
     assert cause_of(judge_events(papi, [name])) == cause
+
+
+def test_a_count_that_is_too_low_is_not_tried_again(tmp_path):
+    rates = iter([3, 7])
+    papi = papi_of(tmp_path, StandIn(rate=lambda name, cpu: next(rates)))
+    assert cause_of(judge_events(papi, ["PAPI_TOT_INS"])) == "counts-wrong"
 
 
 def test_a_burst_of_noise_is_tried_again(tmp_path):
