@@ -33,3 +33,4 @@ def judge(key, found, folder):
     ledger.note(fault=key, verdict=report.verdict, first=cause, kind=kind)
     assert (report.verdict, cause) == ("not-ready", staging.cause), text
     assert staging.says in lines, text
+    assert api.render(report, "nhc").startswith(f"hwcheck: not-ready: {cause}")

@@ -10,7 +10,7 @@ from tests.lab.cache import RigMissing
 from tests.lab.powercap import StagedPowercap, two_sockets
 from tests.lab.pythons import python
 from tests.printed_fixes import job, printed
-from tests.support import checked
+from tests.support import checked, need_perf_events
 
 pytestmark = pytest.mark.rig
 
@@ -20,6 +20,7 @@ SOFTWARE_PMU = {"/sys/bus/event_source/devices/software/type": 1}
 @pytest.fixture
 def bare_metal(packed, tmp_path):
     """Checks a node with this CPU and no hypervisor. `then` runs in its namespace first."""
+    need_perf_events()
 
     def check(spec, zones=(), cpu=INTEL, files=None, then="true", user="nobody"):
         files = {"/cpuinfo": cpu, **SOFTWARE_PMU, **(files or {})}

@@ -122,11 +122,12 @@ def test_a_low_limit_on_open_files(arm_guest):
     assert report.result("counters.set A") == ("fail", "resource-limit")
 
 
-def test_a_guest_whose_pmu_is_turned_off(packed):
+def test_a_guest_whose_pmu_is_turned_off(packed, staged_fault):
     with SmallGuest("arm64", 1, "cortex-a57,pmu=off", files={"/hwcheck": packed}) as guest:
         report = checked_in(guest, DEFAULT)
     assert report.required_causes == {"no-pmu", "paranoid"}
     assert report["counters.pmu"]["evidence"]["hypervisor"] == "QEMU/KVM"
+    staged_fault("F01", report)
 
 
 def test_power_counts_instructions_and_is_caught_counting_no_branches(power_guest):

@@ -50,6 +50,7 @@ PACKERS = {
 
 
 @pytest.mark.parametrize(("program", "pack"), PACKERS.items(), ids=list(PACKERS))
+@pytest.mark.stand_in("files.content")
 def test_a_tpr_that_is_an_archive_is_unpacked_by_the_fix(examine, tmp_path, program, pack):
     need_programs(program)
     write_tree(tmp_path, {"in/bench RIB.tpr": pack(TPR)})
@@ -75,6 +76,7 @@ def test_a_failed_download_under_any_name(examine, tmp_path, name, content, said
     assert examine(name, kind="any") == {}
 
 
+@pytest.mark.stand_in("files.content")
 def test_files_that_are_what_they_say(examine, tmp_path):
     files = {
         "a.TPR": TPR,
