@@ -18,12 +18,11 @@ def printable(text: object) -> str:
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", str(text))
 
 
-def explain(node: dict[str, Any], strict: bool) -> str:
+def explain(node: dict[str, Any]) -> str:
     """The verdict, then each cause once with its fix."""
-    troubles = ("fail", "absent", "unknown", *(["warn"] if strict else []))
     by_cause: dict[str, list[dict[str, Any]]] = {}
     for check in node["checks"]:
-        if check["required"] and check["status"] in troubles:
+        if check["required"] and check["status"] in ("fail", "absent", "unknown"):
             cause = check.get("cause") or check["status"]
             # These share a cause and nothing else.
             if check["id"].startswith("commands.") and check.get("subject"):
@@ -41,11 +40,11 @@ def explain(node: dict[str, Any], strict: bool) -> str:
     return printable("\n".join(lines))
 
 
-def judge(ran: dict[str, Any], strict: bool) -> dict[str, Any]:
+def judge(ran: dict[str, Any]) -> dict[str, Any]:
     try:
         report = json.loads(ran["stdout"])
         (node,) = report["nodes"]
-        message = explain(node, strict)
+        message = explain(node)
     except (KeyError, TypeError, ValueError):
         said = ran.get("stderr") or ran.get("module_stderr") or ran.get("msg") or "nothing"
         message = f"unknown\nThe checker gave no report. It said: {printable(said)}"
@@ -71,4 +70,4 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             name = task_vars["inventory_hostname"].replace("/", "_")
             (folder / f"{name}.json").write_text(ran["stdout"] + "\n")
         warnings = {"warnings": [STALE]} if answer.get("stale") else {}
-        return {"changed": False, **judge(ran, options["strict"]), **warnings}
+        return {"changed": False, **judge(ran), **warnings}

@@ -86,6 +86,6 @@ def test_the_sites_limits(tmp_path):
     "stdout", ["", "[]", '{"nodes": []}', '{"nodes": [{"verdict": "ready"', '{"nodes": [3]}']
 )
 def test_a_broken_report_is_never_ready(stdout):
-    judged = judge({"rc": 0, "stdout": stdout, "stderr": "Killed\x1b[2J"}, strict=False)
+    judged = judge({"rc": 0, "stdout": stdout, "stderr": "Killed\x1b[2J"})
     assert (judged["failed"], judged["verdict"]) == (True, "unknown")
     assert "Killed?[2J" in judged["msg"]

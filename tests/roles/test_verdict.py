@@ -16,7 +16,7 @@ def test_each_broken_promise_gets_a_line_of_its_own():
     failed = {"id": "commands.command", "required": True, "status": "fail", "summary": "no"}
     checks = [{**failed, "cause": "command-failed", "subject": name} for name in ("one", "two")]
     report = {"nodes": [{"verdict": "not-ready", "checks": checks}]}
-    result = judge({"rc": 1, "stdout": json.dumps(report)}, strict=False)
+    result = judge({"rc": 1, "stdout": json.dumps(report)})
     assert result["failed"]
     assert [line.split(":")[0] for line in result["msg"].splitlines()[1:]] == ["one", "two"]
 
