@@ -73,7 +73,7 @@ int open(const char *path, int flags, ...)
 
     va_start(rest, flags);
     if (in_perfex && strcmp(path, "/dev/perfctr") == 0)
-        return memfd_create("perfctr", 0);
+        return access(path, R_OK) && errno == EACCES ? -1 : memfd_create("perfctr", 0);
     return syscall(SYS_openat, AT_FDCWD, path, flags, va_arg(rest, int));
 }
 

@@ -46,7 +46,7 @@ argument_specs:
         elements: str
         default: []
       hwcheck_perfctr_verify_user:
-        description: Who must be able to count. By default the first of the users, or root if there are none.
+        description: Who must be able to count. By default the first of the users, or else a member of the group.
         type: str
         default: ""
       hwcheck_perfctr_sets:

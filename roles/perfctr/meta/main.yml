@@ -1,5 +1,6 @@
 galaxy_info:
-  author: The hwcheck project
+  author: The hwcheck authors
+  license: MIT
   description: Sets up perfctr on nodes that have only a shell
   standalone: false
 dependencies: []

@@ -18,7 +18,7 @@
 
 - name: See what is installed
   hwcheck_sh:
-    scripts: [perfctr-record.sh, perfctr-look.sh]
+    scripts: [perfctr-record.sh, perfctr-users.sh, perfctr-look.sh]
     variables: "{{ _hwcheck_perfctr_shell }}"
   check_mode: false
   register: _hwcheck_perfctr_found

@@ -4,11 +4,10 @@
 
 - name: Gather perfctr's output on the node
   hwcheck_sh:
-    scripts: ["{{ _hwcheck_perfctr_files }}/perfctr-gather.sh"]
-    variables:
-      PREFIX: "{{ hwcheck_perfctr_prefix }}"
-      AS_USER: "{{ ([hwcheck_perfctr_verify_user] + hwcheck_perfctr_users + ['root']) | select | first }}"
-      SETS: "{{ hwcheck_perfctr_sets.values() | map('join', ' ') | map('quote') | join(' ') }}"
+    scripts:
+      - "{{ _hwcheck_perfctr_files }}/perfctr-users.sh"
+      - "{{ _hwcheck_perfctr_files }}/perfctr-gather.sh"
+    variables: "{{ _hwcheck_perfctr_shell }}"
     write:
       gather.sh: >-
         {{ lookup('ansible.builtin.pipe',

@@ -12,6 +12,8 @@ _hwcheck_perfctr_shell:
   STAMP: "{{ _hwcheck_perfctr_stamp }}"
   GROUP: "{{ hwcheck_perfctr_group }}"
   USERS: "{{ hwcheck_perfctr_users | join(' ') }}"
+  VERIFY_USER: "{{ hwcheck_perfctr_verify_user }}"
+  SETS: "{{ hwcheck_perfctr_sets.values() | map('join', ' ') | map('quote') | join(' ') }}"
 _hwcheck_perfctr_extension:
   scripts:
     - "{{ _hwcheck_perfctr_files }}/perfctr-source.sh"

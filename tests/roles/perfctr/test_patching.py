@@ -23,6 +23,7 @@ def run(nodes, folder, source, **variables):
         hwcheck_perfctr_enabled=True,
         hwcheck_perfctr_source=perfctr_archive(),
         hwcheck_perfctr_source_sha256=PAPI_SHA256,
+        hwcheck_perfctr_users=["nobody"],
         hwcheck_perfctr_make_arguments=["CFLAGS=-O0"],
         **variables,
     )

@@ -8,6 +8,7 @@ from tests.lab.sources import PAPI_SHA256, perfctr_archive
 from tests.roles.kernel.playing import play
 
 pytestmark = [pytest.mark.rig, pytest.mark.slow]
+VERIFY = "playbooks/verify_perfctr.yml"
 SNAPSHOT = """find /usr/local /etc/init.d /etc/rc?.d /etc/udev /var/lib/hwcheck* 2>/dev/null | sort
     md5sum /etc/group /etc/udev/rules.d/*"""
 
@@ -60,6 +61,9 @@ def test_setup_and_undo(node, run):
     planned = run("playbooks/perfctr.yml", "--check")
     assert planned.ok and planned.changed() and node.run(SNAPSHOT).stdout == before, planned
 
+    nobody = run("playbooks/perfctr.yml", hwcheck_perfctr_users=[])
+    assert not nobody.ok and nobody.says("only root could count") and not nobody.changed(), nobody
+
     # All is installed, but this kernel has no perfctr, and the play must not hide that.
     result = run("playbooks/perfctr.yml")
     assert not result.ok and result.says("perf_event"), result
@@ -76,11 +80,19 @@ def test_setup_and_undo(node, run):
     again = run("playbooks/perfctr.yml")
     assert again.ok and again.changed() == 0, again
 
-    assert run("playbooks/verify_perfctr.yml").says("READY node as alice")
-    wrong = run("playbooks/verify_perfctr.yml", hwcheck_perfctr_sets={"A": ["K8_NO_SUCH"]})
+    for users in (["alice"], []):
+        ready = run(VERIFY, hwcheck_perfctr_users=users)
+        assert ready.ok and ready.says("READY node as alice") and not ready.changed(), ready
+    wrong = run(VERIFY, hwcheck_perfctr_sets={"A": ["K8_NO_SUCH"]})
     assert not wrong.ok and wrong.says("event-unknown"), wrong
+    outsider = run(VERIFY, hwcheck_perfctr_users=["alice", "bob"])
+    assert not outsider.ok and outsider.says("bob may not open it"), outsider
 
     node.run("chown root:root /dev/perfctr; systemctl daemon-reload")
+    shut_out = run(VERIFY, hwcheck_perfctr_users=[])
+    assert not shut_out.ok and shut_out.says("alice may not open it"), shut_out
+    as_root = run(VERIFY, hwcheck_perfctr_users=[], hwcheck_perfctr_verify_user="root")
+    assert as_root.ok and as_root.says("READY node as root"), as_root
     assert "hwcheck-perfctr" in node.run("systemctl list-dependencies multi-user.target").stdout
     node.run("systemctl start hwcheck-perfctr")
     assert node.run("stat -c %G /dev/perfctr").stdout == "perfctr\n"
