@@ -6,6 +6,7 @@ send, write   {name: path on the controller} and {name: text}; the script finds 
 fetch         afterwards, copy the file that the script reported as `file` to this path
 follow        run it again while it reports `progress`, and show that
 await_reboot  if it reports `boot_id`, wait this many seconds for the node to have another
+reset         a command for the controller, which resets a node that has not come back by then
 
 The script has `report NAME VALUE` (into the result's `facts`), `changed` and `die MESSAGE`.
 """
@@ -16,6 +17,7 @@ import contextlib
 import os
 import re
 import shlex
+import subprocess
 import time
 from typing import Any
 
@@ -31,6 +33,7 @@ ARGUMENTS = {
     "fetch": {"type": "path"},
     "follow": {"type": "bool", "default": False},
     "await_reboot": {"type": "int"},
+    "reset": {"type": "str", "default": ""},
 }
 PRELUDE = r"""#!/bin/sh
 set -eu
@@ -45,7 +48,23 @@ have() { command -v "$1" >/dev/null 2>&1; }
 """
 REPORT = re.compile(r"\n@hwcheck (\w+)=(.*)\n")
 PROGRESS_EVERY = 30
+RESET_TIMEOUT = 120
 BOOT_ID = "/proc/sys/kernel/random/boot_id"
+
+
+def run_reset(command: str) -> str:
+    """Says how it failed, without the command, which may hold a password."""
+    try:
+        done = subprocess.run(
+            ["/bin/sh", "-c", command],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            errors="replace",
+            timeout=RESET_TIMEOUT,
+        )
+    except subprocess.TimeoutExpired:
+        return f"did not end within {RESET_TIMEOUT} seconds."
+    return f"exited {done.returncode}: {done.stdout}{done.stderr}" if done.returncode else ""
 
 
 class ActionModule(ActionBase):  # type: ignore[misc]
@@ -67,7 +86,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             with contextlib.suppress(AnsibleConnectionFailure):
                 self._remove_tmp_path(self._connection._shell.tmpdir)
         if args["await_reboot"] and "boot_id" in result["facts"]:
-            self._await_reboot(result["facts"]["boot_id"], args["await_reboot"])
+            self._await_reboot(result["facts"]["boot_id"], args["await_reboot"], args["reset"])
         return result
 
     def _is_the_controller(self) -> bool:
@@ -131,7 +150,23 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             with contextlib.suppress(FileNotFoundError):
                 os.remove(partial)
 
-    def _await_reboot(self, old_id: str, seconds: int) -> None:
+    def _await_reboot(self, old_id: str, seconds: int, reset: str) -> None:
+        if self._comes_back(old_id, seconds):
+            return
+        late = f"The node has not come back within {seconds} seconds."
+        if not reset:
+            raise AnsibleActionFail(
+                f"{late} If it hangs, reset it: a kernel on trial is booted only once. "
+                "hwcheck_kernel_reset_command lets the play do that."
+            )
+        Display().display(f"{self._play_context.remote_addr}: {late} Resetting it.")
+        failure = run_reset(reset)
+        if failure:
+            raise AnsibleActionFail(f"{late} hwcheck_kernel_reset_command {failure}")
+        if not self._comes_back(old_id, seconds):
+            raise AnsibleActionFail(f"{late} Nor has it after hwcheck_kernel_reset_command.")
+
+    def _comes_back(self, old_id: str, seconds: int) -> bool:
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
             time.sleep(3)
@@ -140,8 +175,5 @@ class ActionModule(ActionBase):  # type: ignore[misc]
                 self._connection.reset()
                 done = self._low_level_execute_command(f"cat {BOOT_ID}", sudoable=False)
                 if done["rc"] == 0 and done["stdout"].strip() and old_id not in done["stdout"]:
-                    return
-        raise AnsibleActionFail(
-            f"The node has not come back within {seconds} seconds. If it hangs, reset it: "
-            "a kernel on trial is booted only once."
-        )
+                    return True
+        return False

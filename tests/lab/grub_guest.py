@@ -4,6 +4,8 @@
 """
 
 import contextlib
+import os
+import shlex
 import shutil
 import socket
 import subprocess
@@ -140,6 +142,7 @@ class Guest:
     def __init__(self, key, port, console):
         self.port = port
         self.console = console
+        self.reset_command = f"echo system_reset >{shlex.quote(str(console.parent))}/monitor.in"
         self.ssh_options = [
             *("-F", "/dev/null", "-i", str(key), "-o", "BatchMode=yes", "-o", "LogLevel=ERROR"),
             *("-o", "StrictHostKeyChecking=no", "-o", "UserKnownHostsFile=/dev/null"),
@@ -157,9 +160,9 @@ class Guest:
             "ansible_ssh_timeout": 30,
         }
 
-    def run(self, command):
+    def run(self, command, **options):
         ssh = ["ssh", *self.ssh_options, "-o", "ConnectTimeout=30", "-p", self.port]
-        return run_step([*ssh, "root@127.0.0.1", command], timeout=600).strip()
+        return run_step([*ssh, "root@127.0.0.1", command], timeout=600, **options).strip()
 
     def wait(self, seconds=600):
         deadline = time.monotonic() + seconds
@@ -194,6 +197,9 @@ def running(kind, folder):
     network = f"user,model=virtio-net-pci,restrict=on,hostfwd=tcp:127.0.0.1:{port}-:22"
     drive = f"file={disk},if=virtio,cache=unsafe"
     command = [*QEMU, "-drive", drive, "-nic", network, "-serial", f"file:{console}"]
+    for end in ("in", "out"):
+        os.mkfifo(folder / f"monitor.{end}")
+    command += ["-monitor", f"pipe:{folder}/monitor"]
     with subprocess.Popen(command, stdin=subprocess.DEVNULL) as qemu:
         try:
             guest = Guest(built / "key", port, console)

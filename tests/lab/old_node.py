@@ -1,7 +1,7 @@
 """A stand-in for a Red Hat Enterprise Linux 4 node, which cannot be had.
 
 It is this machine's file system under a private overlay, so nothing that a role does reaches the
-machine. GRUB, mkinitrd and the reboot are played by the scripts below.
+machine. GRUB, mkinitrd, a kernel update and the reboot are played by the scripts below.
 """
 
 import contextlib
@@ -29,6 +29,7 @@ FILES = {
     f"boot/vmlinuz-{RELEASE}": "stock\n",
     f"boot/config-{RELEASE}": "CONFIG_MODULES=y\nCONFIG_FROM_THE_NODE=y\n",
     "etc/inittab": "id:3:initdefault:\nsi::sysinit:/etc/rc.d/rc.sysinit\n",
+    "etc/sysconfig/kernel": "UPDATEDEFAULT=yes\nDEFAULTKERNEL=kernel\n",
     "stand-in/osrelease": f"{RELEASE}\n",
     "stand-in/cmdline": "ro root=LABEL=/ quiet\n",
     "stand-in/panic": "0\n",
@@ -45,7 +46,17 @@ PROGRAMS = {
         *--default=0\\ --once) echo 0 >/stand-in/once ;;
         *) rm -f /stand-in/once ;;
         esac""",
+    # As grubby does it: the new entry goes first, and the default stays unless the policy says so.
+    "new-kernel-pkg": r""". /etc/sysconfig/kernel
+        touch /boot/vmlinuz-$1
+        awk -v release=$1 -v takes="$UPDATEDEFAULT" '
+            /^default/ { $0 = "default " (takes == "yes" ? 0 : substr($0, 9) + 1) }
+            /^fallback/ { $0 = "fallback " substr($0, 10) + 1 }
+            /^title/ && !n++ { print "title Update\nroot (hd0,0)\nkernel /vmlinuz-" release " ro" }
+            { print }' /boot/grub/grub.conf >/boot/grub/new
+        mv /boot/grub/new /boot/grub/grub.conf""",
     "shutdown": r"""menu=/boot/grub/grub.conf
+        if [ -f /stand-in/hangs ]; then rm /stand-in/hangs /stand-in/once; exit; fi
         entry=$(sed -n 's/^default[= ]//p' $menu)
         [ -f /stand-in/once ] && [ ! -f /stand-in/panics ] && entry=$(cat /stand-in/once)
         rm -f /stand-in/once
@@ -91,6 +102,13 @@ class OldNode:
 
     def __truediv__(self, path):
         return self.root / path
+
+    def command(self, text):
+        """Shell text for this machine that runs `text` on the node."""
+        return f"nsenter --target={self.variables['ansible_host']} -m -r -w {text}"
+
+    def run(self, text):
+        subprocess.run(["sh", "-c", self.command(text)], check=True)
 
     @property
     def release(self):

@@ -22,3 +22,4 @@ hwcheck_kernel_arguments: []
 hwcheck_kernel_verify_command: ""
 hwcheck_kernel_trial_timeout: 600
 hwcheck_kernel_boot_timeout: 900
+hwcheck_kernel_reset_command: ""

@@ -18,6 +18,6 @@ done
 report installed "$installed"
 report machine "$(uname -m)"
 report running "$RUNNING"
-if [ "$(default_release)" = "$RUNNING" ] && [ ! -f "$TIMER" ] && grep -qs "^$BEGIN" "$MENU"; then
+if [ "$(default_release)" = "$RUNNING" ] && [ ! -f "$TIMER" ] && "${LOADER}_boots_ours"; then
     report settled "$(default_token)"
 fi

@@ -89,7 +89,7 @@ EOF
 
 grub2_write() {
     {
-        without_our_block | awk 1
+        [ ! -f "$MENU" ] || sed "/^$BEGIN/,/^$END/d" "$MENU" | awk 1
         if [ $# -gt 0 ] || [ -f "$STATE/default" ]; then grub2_block "$@"; fi
     } >"$HERE/menu"
     if [ -s "$HERE/menu" ]; then
@@ -103,3 +103,4 @@ grub2_write() {
 grub2_arm() { "$TOOL-editenv" "$GRUB/grubenv" set hwcheck_boot=trial; }
 grub2_disarm() { "$TOOL-editenv" "$GRUB/grubenv" unset hwcheck_boot; }
 grub2_ignored() { "$TOOL-editenv" "$GRUB/grubenv" list | grep -qx hwcheck_boot=trial; }
+grub2_boots_ours() { grep -qs 'set default=hwcheck-default' "$MENU"; }

@@ -2,6 +2,8 @@
 # GRUB legacy: our entries go first in its menu, and the menu's own choice is commented out.
 # Version 0.97 keeps the next entry in a file. Red Hat's has "savedefault --once" instead.
 
+UPDATE_POLICY=/etc/sysconfig/kernel
+
 # Reads a menu, and prints the running kernel's entry: its number, the folder of its image,
 # and the lines that choose the disk.
 legacy_running() {
@@ -32,7 +34,46 @@ legacy_entry() {
     [ ! -f "/boot/hwcheck-initrd-$2" ] || echo "initrd $folder/hwcheck-initrd-$2"
 }
 
-legacy_original() { without_our_block | sed 's/^#hwcheck# //'; }
+# The menu without our lines. Red Hat's grubby puts each new kernel first, and so inside our block:
+# such entries stay, and the menu's own choices move down with the entries that they mean.
+legacy_original() {
+    awk -v begin="$BEGIN" -v end="$END" '
+        { text[NR] = $0 }
+        $0 == begin { inside = 1 }
+        $0 == end { inside = 0 }
+        $0 == begin || $0 == end || (inside && /^(default|fallback)[ \t=]/) { text[NR] = end }
+        $1 == "title" { count++; if (inside) added[count] = 1 }
+        $1 ~ /^(title|root|rootnoverify|uuid|savedefault|kernel|initrd)$/ { entry[NR] = count }
+        $1 == "kernel" && /\/hwcheck-vmlinuz-/ { ours[count] = 1 }
+        END {
+            for (i in added) if (!(i in ours)) shift++
+            for (i = 1; i <= NR; i++) {
+                line = text[i]
+                if (line == end || ((i in entry) && (entry[i] in ours))) continue
+                if (sub(/^#hwcheck# /, "", line) && shift && match(line, /[0-9]+/))
+                    line = substr(line, 1, RSTART - 1) (substr(line, RSTART, RLENGTH) + shift) \
+                        substr(line, RSTART + RLENGTH)
+                print line
+            }
+        }' "$MENU"
+}
+
+legacy_boots_ours() {
+    awk -v image="/hwcheck-vmlinuz-$(default_release) " '
+        /^[ \t]*default[ \t=]/ { chosen = $0; gsub(/default|[ \t=]/, "", chosen) }
+        $1 == "title" { count++ }
+        $1 == "kernel" && chosen == (count - 1) "" && index($0 " ", image) { found = 1 }
+        END { exit !found }' "$MENU"
+}
+
+# With UPDATEDEFAULT=yes, a Red Hat kernel update makes itself the default.
+legacy_hold_default() {
+    [ -f "$UPDATE_POLICY" ] || return 0
+    edit='s/^#hwcheck# //'
+    [ ! -f "$STATE/default" ] || edit='s/^[[:space:]]*UPDATEDEFAULT=/#hwcheck# &/'
+    sed "$edit" "$UPDATE_POLICY" >"$HERE/policy"
+    cmp -s "$HERE/policy" "$UPDATE_POLICY" || replace "$UPDATE_POLICY" <"$HERE/policy"
+}
 
 legacy_block() {
     echo "$BEGIN"
@@ -75,6 +116,7 @@ legacy_write() {
         legacy_original >"$HERE/menu"
     fi
     replace "$MENU" <"$HERE/menu"
+    legacy_hold_default
 }
 
 legacy_arm() {

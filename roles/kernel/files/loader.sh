@@ -4,6 +4,8 @@
 #   KIND_write        writes our entries; with RELEASE and ARGUMENTS also those of a trial
 #   KIND_arm          makes the next boot, and only that, the trial
 #   KIND_disarm       takes that back
+#   KIND_ignored      whether the trial is still armed
+#   KIND_boots_ours   whether the accepted kernel is the default
 # The kernel's files have names that the distribution's own tools pass over, so nothing
 # but these entries can make it the default.
 
@@ -12,13 +14,9 @@ END='### END hwcheck'
 
 refuse() { die "No safe way to boot a new kernel on this node: $*"; }
 
-# Our block is replaced whole, so nothing else may be in it. grubby puts a new kernel there.
 check_block() {
     grep -qs "^$BEGIN" "$MENU" || return 0
     grep -q "^$END" "$MENU" || die "$MENU has lost the line '$END'. Put it back after hwcheck's entries."
-    if sed -n "/^$BEGIN/,/^$END/p" "$MENU" | grep '^[[:space:]]*kernel[[:space:]]' | grep -qv /hwcheck-vmlinuz-; then
-        die "$MENU has another kernel's entry among hwcheck's. Move it below the line '$END'."
-    fi
 }
 
 find_loader() {
@@ -61,5 +59,3 @@ check_loader() {
     esac
     "${LOADER}_check"
 }
-
-without_our_block() { [ ! -f "$MENU" ] || sed "/^$BEGIN/,/^$END/d" "$MENU"; }

@@ -29,7 +29,7 @@ trial_token() {
 running_arguments() {
     printf ' %s \n' "$CMDLINE" | sed 's/ BOOT_IMAGE=[^ ]*//; s/ initrd=[^ ]*//g
         s/ hwcheck\.trial=[^ ]* panic=10\( rd.shell=0 rd.emergency=reboot\)\{0,1\}//
-        s/^ *//; s/ *$//'
+        s| init=/etc/hwcheck-kernel-trial||; s/^ *//; s/ *$//'
 }
 
 # with_arguments ARGUMENTS MORE: what follows "--" is for init.

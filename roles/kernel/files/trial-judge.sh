@@ -9,7 +9,7 @@ if [ "$RUNNING" != "$release" ] || [ "$(trial_token)" != "$TOKEN" ]; then
     elif "${LOADER}_ignored"; then
         die "GRUB did not try $release. The node may not boot through $MENU."
     fi
-    die "$release did not boot: it did not load, or it panicked. The console shows which."
+    die "$release did not boot: it did not load, panicked or hung. The console shows which."
 fi
 
 # SSH may be up before the services that the test needs.

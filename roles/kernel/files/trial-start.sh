@@ -11,6 +11,7 @@ is_ours "$RUNNING" || running_arguments >"$STATE/stock.arguments"
 release=$(cat "$STATE/kernels/$KEY")
 marks="hwcheck.trial=$TOKEN panic=10"
 if have dracut; then marks="$marks rd.shell=0 rd.emergency=reboot"; fi
+marks=$marks$(timer_argument "$(cat "$STATE/stock.arguments") $ARGUMENTS")
 arguments=$(with_arguments "$(cat "$STATE/stock.arguments")" "${ARGUMENTS:+$ARGUMENTS }$marks")
 # The kernel cuts off the rest, and with it the marks that make a trial safe.
 case $release in

@@ -18,6 +18,7 @@ if find_loader && { [ -f "$TIMER" ] || grep -qs "^$BEGIN" "$MENU"; }; then
     changed
 fi
 rm -f "$STATE/default"
+legacy_hold_default
 remove_kernels_but "$RUNNING"
 if ! is_ours "$RUNNING"; then
     rm -rf "$STATE"

@@ -83,13 +83,17 @@ argument_specs:
         type: str
         default: ""
       hwcheck_kernel_trial_timeout:
-        description: Seconds of uptime after which a kernel that has not been accepted reboots by itself.
+        description: Seconds from the start of init after which a kernel that has not been accepted reboots by itself.
         type: int
         default: 600
       hwcheck_kernel_boot_timeout:
         description: Seconds that one reboot may take.
         type: int
         default: 900
+      hwcheck_kernel_reset_command:
+        description: A shell command for the controller that resets the node, should a kernel on trial hang.
+        type: str
+        default: ""
   prepare:
     short_description: Build the kernel, and change nothing on the nodes
     options: *options

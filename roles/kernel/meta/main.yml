@@ -1,5 +1,6 @@
 galaxy_info:
-  author: The hwcheck project
+  author: The hwcheck authors
+  license: MIT
   description: Builds, installs and safely boots a patched kernel
   standalone: false
 dependencies: []

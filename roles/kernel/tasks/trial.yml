@@ -11,6 +11,7 @@
         scripts: "{{ _hwcheck_kernel_library + ['trial-start.sh'] }}"
         variables: "{{ _hwcheck_kernel_trial }}"
         await_reboot: "{{ hwcheck_kernel_boot_timeout | int * 2 + hwcheck_kernel_trial_timeout | int }}"
+        reset: "{{ hwcheck_kernel_reset_command }}"
 
     - name: Verify the kernel
       hwcheck_sh:
@@ -48,6 +49,7 @@
         scripts: [node.sh, trial-leave.sh]
         variables: "{{ _hwcheck_kernel_trial }}"
         await_reboot: "{{ hwcheck_kernel_boot_timeout }}"
+        reset: "{{ hwcheck_kernel_reset_command }}"
       failed_when: false
 
     - name: Take the trial out of the boot menu

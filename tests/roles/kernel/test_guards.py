@@ -4,8 +4,6 @@ import os
 import subprocess
 import tarfile
 
-import pytest
-
 from tests.lab.cache import CHECKOUT, need_root
 
 OURS = "### BEGIN hwcheck\ntitle ours\nkernel /hwcheck-vmlinuz-1 ro\n"
@@ -26,13 +24,9 @@ def shell(script, command, **variables):
     return done.stderr
 
 
-@pytest.mark.parametrize(
-    ("menu", "words"),
-    [(OURS + STOCK, "lost the line"), (OURS + STOCK + END, "another kernel's entry")],
-)
-def test_a_block_that_would_take_other_entries_along_is_refused(tmp_path, menu, words):
-    (tmp_path / "menu").write_text(menu)
-    assert words in shell("loader.sh", "check_block", MENU=tmp_path / "menu")
+def test_a_block_that_would_take_other_entries_along_is_refused(tmp_path):
+    (tmp_path / "menu").write_text(OURS + STOCK)
+    assert "lost the line" in shell("loader.sh", "check_block", MENU=tmp_path / "menu")
     for whole in (STOCK, OURS + END + STOCK):
         (tmp_path / "menu").write_text(whole)
         assert not shell("loader.sh", "check_block", MENU=tmp_path / "menu")

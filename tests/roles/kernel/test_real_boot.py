@@ -3,12 +3,14 @@
 The tests of each guest run in order, and share it.
 """
 
+import gzip
 from pathlib import Path
 
 import pytest
 
 from tests.lab import grub_guest
 from tests.lab.cache import CACHE, CHECKOUT, cached, need_programs
+from tests.lab.debian import run_step
 from tests.lab.old_kernel import asking_for
 from tests.lab.sources import linux_package
 from tests.roles.kernel.playing import play
@@ -17,6 +19,21 @@ pytestmark = [pytest.mark.rig, pytest.mark.slow]
 FILES = Path(__file__).parent / "files"
 SNAPSHOT = """find /boot /etc/inittab /etc/systemd /etc/hwcheck* /var/lib/hwcheck* 2>/dev/null \
     -type f -exec md5sum {} + -o -print | sort; ls /lib/modules"""
+
+STUCK_INIT = r"""set -e
+cat >/root/stuck <<'END'
+#!/bin/sh
+if grep -q lab.stuck /proc/cmdline; then echo init is stuck; while :; do sleep 999; done; fi
+[ $$ != 1 ] || exec /lib/systemd/systemd
+END
+chmod +x /root/stuck
+if [ -f /etc/inittab ]; then
+    sed -i s,/bin/true,/root/stuck, /etc/inittab
+    echo 'sed -i s,/root/stuck,/bin/true, /etc/inittab' >/root/mend-init
+else
+    ln -sf /root/stuck /sbin/init
+    echo 'ln -sf /lib/systemd/systemd /sbin/init' >/root/mend-init
+fi"""
 
 
 def kept_kernels():
@@ -50,7 +67,13 @@ class Lab:
             "builder": {"ansible_connection": "local", "ansible_become": False},
         }
         variables = {**self.wanted, **variables}
+        # The console must show where a trial stopped.
+        arguments = variables.get("hwcheck_kernel_arguments", [])
+        variables["hwcheck_kernel_arguments"] = ["loglevel=7", *arguments]
         return play(f"playbooks/{playbook}.yml", hosts, self.folder, "--limit=guest", **variables)
+
+    def console(self):
+        return self.guest.console.read_text("latin-1")
 
     def is_rejected(self, reason, **variables):
         release = self.guest.run("uname -r")
@@ -59,6 +82,7 @@ class Lab:
         assert result.says(f"The node runs {release}. No further node"), result
         assert self.guest.run("uname -r") == release
         assert self.guest.run("ls /etc | grep hwcheck || true") == ""
+        return result
 
 
 @pytest.fixture(scope="module", params=["grub2", "legacy"])
@@ -70,12 +94,7 @@ def lab(request, tmp_path_factory):
         yield Lab(guest, folder)
 
 
-def test_a_kernel_that_panics_leaves_the_node_on_the_old_one(lab):
-    lab.is_rejected("did not boot", hwcheck_kernel_patches=[FILES / "panic.patch"])
-    assert "Kernel panic - not syncing: broken on purpose" in lab.guest.console.read_text("latin-1")
-
-
-def test_so_does_one_that_fails_verification(lab):
+def test_a_kernel_that_fails_verification_leaves_the_node_on_the_old_one(lab):
     lab.is_rejected("(exit 3)", hwcheck_kernel_verify_command="exit 3")
 
 
@@ -85,6 +104,32 @@ def test_so_does_one_without_a_network(lab):
         hwcheck_kernel_arguments=["module_blacklist=virtio_net"],
         hwcheck_kernel_trial_timeout=60,
     )
+
+
+def test_so_does_one_on_which_init_gets_stuck(lab):
+    """As systemd does without cgroups, or a boot script that waits at a prompt."""
+    lab.guest.run(STUCK_INIT)
+    try:
+        lab.is_rejected(
+            "No further node",
+            hwcheck_kernel_arguments=["lab.stuck"],
+            hwcheck_kernel_trial_timeout=60,
+        )
+    finally:
+        lab.guest.run("sh /root/mend-init")
+    assert "not accepted in time" in lab.console().partition("init is stuck")[2]
+
+
+@pytest.mark.parametrize("lab", ["grub2"], indirect=True, scope="module")
+def test_so_does_one_that_hangs_before_init_once_the_play_resets_it(lab):
+    result = lab.is_rejected(
+        "did not boot",
+        hwcheck_kernel_arguments=["rootdelay=9999"],
+        hwcheck_kernel_reset_command=lab.guest.reset_command,
+        hwcheck_kernel_trial_timeout=60,
+        hwcheck_kernel_boot_timeout=60,
+    )
+    assert result.says("Resetting it") and "rootdelay=9999" in lab.console()
 
 
 def test_so_does_one_that_will_not_load(lab):
@@ -107,14 +152,16 @@ def test_a_good_kernel_becomes_the_default(lab):
     assert lab.guest.run("uname -r") == release
     booted_with = lab.guest.run("cat /proc/cmdline").split()
     assert arguments[0] in booted_with and "panic=10" not in booted_with
+    assert not [word for word in booted_with if "trial" in word]
 
     again = lab.play(hwcheck_kernel_arguments=arguments)
     assert again.ok and again.changed() == 0 and not again.ran("Start the build"), again
 
 
-def test_a_failed_successor_leaves_the_node_on_the_accepted_kernel(lab):
+def test_a_successor_that_panics_leaves_the_node_on_the_accepted_kernel(lab):
     assert "-hwcheck." in lab.guest.run("uname -r")
     lab.is_rejected("did not boot", hwcheck_kernel_patches=[FILES / "panic.patch"])
+    assert "Kernel panic - not syncing: broken on purpose" in lab.console()
 
 
 def test_undo_puts_back_every_file(lab):
@@ -134,11 +181,15 @@ def test_undo_puts_back_every_file(lab):
     ids=["lvm", "raid"],
 )
 def test_grub_state_on_lvm_or_raid_is_refused(lab, make_device):
+    # The guest has no mke2fs.
+    run_step(["mke2fs", "-F", "-t", "ext4", lab.folder / "empty", "24M"])
     lab.guest.run(
-        f"""set -e; image=$(mktemp); truncate -s 64M $image; loop=$(losetup --show -f $image)
+        f"""set -e; modprobe -a loop dm_mod raid1
+        image=$(mktemp); truncate -s 64M $image; loop=$(losetup --show -f $image)
         {make_device}
-        mke2fs -q $device; mount $device /mnt; cp -R /boot/grub/. /mnt; umount /mnt
-        mount $device /boot/grub"""
+        gzip -d >$device; mount $device /mnt; cp -R /boot/grub/. /mnt; umount /mnt
+        mount $device /boot/grub""",
+        input=gzip.compress((lab.folder / "empty").read_bytes()),
     )
     try:
         result = lab.play()

@@ -97,6 +97,51 @@ def test_a_bad_batch_goes_back_and_stops_the_rollout(nodes, run):
     assert not waiting.boots and untouched_menu(waiting)
 
 
+@pytest.mark.slow
+def test_a_red_hat_kernel_update_neither_takes_the_default_nor_gets_lost(nodes, run):
+    (node,) = fleet = nodes(1)
+    menu, policy = node / "boot/grub/grub.conf", node / "etc/sysconfig/kernel"
+    assert run(SETUP, fleet, hwcheck_kernel_reboot_ok=True).ok
+    ours = node.release
+    node.run("new-kernel-pkg 2.6.9-89.EL")
+    node.run("shutdown")
+    assert node.release == ours
+    again = run(SETUP, fleet, hwcheck_kernel_reboot_ok=True)
+    assert again.ok and again.changed() == 0, again
+
+    # A default that was taken all the same is noticed before the node reboots into it.
+    menu.write_text(menu.read_text().replace("\ndefault 1\n", "\ndefault 0\n"))
+    mended = run(SETUP, fleet, hwcheck_kernel_reboot_ok=True)
+    assert mended.ok and mended.changed(), mended
+    node.run("shutdown")
+    assert node.release == ours
+
+    node.run("new-kernel-pkg 2.6.9-103.EL")
+    undone = run(UNDO, fleet, hwcheck_kernel_reboot_ok=True)
+    assert undone.ok and node.release == RELEASE, undone
+    updates = "".join(
+        f"title Update\nroot (hd0,0)\nkernel /vmlinuz-2.6.9-{n}.EL ro\n" for n in (103, 89)
+    )
+    expected = MENU.replace("default=1", "default=3").replace("title", f"{updates}title", 1)
+    assert menu.read_text() == expected
+    assert policy.read_text() == FILES["etc/sysconfig/kernel"]
+
+
+@pytest.mark.slow
+def test_a_node_that_hangs_is_reset_if_the_play_knows_how(nodes, run):
+    fleet = resettable, broken, unknown = nodes(3)
+    for node in fleet:
+        (node / "stand-in/hangs").touch()
+    resettable.variables["hwcheck_kernel_reset_command"] = resettable.command("shutdown")
+    broken.variables["hwcheck_kernel_reset_command"] = "echo no route; exit 4"
+    waits = {"hwcheck_kernel_boot_timeout": 1, "hwcheck_kernel_trial_timeout": 60}
+    result = run(SETUP, fleet, hwcheck_kernel_reboot_ok=True, hwcheck_kernel_batch=3, **waits)
+    assert not result.ok and result.says("did not boot"), result
+    assert result.says("exited 4: no route") and result.says("If it hangs, reset it"), result
+    assert resettable.release == RELEASE and untouched_menu(resettable)
+    assert len(resettable.boots) == 1 and not broken.boots and not unknown.boots
+
+
 def test_nodes_without_a_one_time_boot_are_refused_before_any_change(nodes, run):
     fleet = raid, lvm, diskless, lilo, stray = nodes(5)
     (raid / "stand-in/disk").write_text("/dev/md0 9 9 99999999\n")
