@@ -9,7 +9,7 @@ argument_specs:
       hwcheck_kernel_source:
         description: >-
           A URL, or a file on the controller: a source RPM, Debian's linux-source package,
-          SUSE's kernel-source package or a tarball.
+          SUSE's kernel-source package or a tarball. The controller downloads it.
         type: str
         default: ""
       hwcheck_kernel_source_sha256:
@@ -21,7 +21,7 @@ argument_specs:
         type: str
         default: ""
       hwcheck_kernel_patches:
-        description: Files on the controller, applied in order with patch -p1.
+        description: Files on the controller, applied in order with patch -p1, each after a dry run.
         type: list
         elements: str
         default: []
@@ -37,7 +37,9 @@ argument_specs:
         elements: str
         default: []
       hwcheck_kernel_options:
-        description: Config options by name. They win over the fragments.
+        description: >-
+          Config options by name. They win over the fragments. The build stops unless each ends up
+          as asked. For a choice, also turn off the option that held it.
         type: dict
         default: {}
       hwcheck_kernel_make_arguments:
@@ -46,11 +48,13 @@ argument_specs:
         elements: str
         default: []
       hwcheck_kernel_build_host:
-        description: The host that compiles. By default the first node that needs the kernel.
+        description: >-
+          The host that compiles. By default the first node that needs the kernel. It needs the
+          node's architecture, or ARCH= among the make arguments.
         type: str
         default: ""
       hwcheck_kernel_build_dir:
-        description: The build host's folder for trees, logs and results.
+        description: The build host's folder for trees, logs and results. Refused if other users can write to it.
         type: str
         default: /var/cache/hwcheck-kernel
       hwcheck_kernel_build_jobs:
@@ -74,7 +78,7 @@ argument_specs:
         type: int
         default: 1
       hwcheck_kernel_arguments:
-        description: Kernel arguments, added to those of the node's own kernel.
+        description: Kernel arguments, added to those of the node's own kernel. A change needs a new trial, and no build.
         type: list
         elements: str
         default: []

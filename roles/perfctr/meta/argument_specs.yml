@@ -8,7 +8,7 @@ argument_specs:
         type: bool
         default: false
       hwcheck_perfctr_source:
-        description: A URL, or a file on the controller. A tarball of perfctr 2.6, or of a PAPI that carries it.
+        description: A URL, or a file on the controller. A tarball of perfctr 2.6, or of a PAPI that carries it (7.0.0 does).
         type: str
         default: ""
       hwcheck_perfctr_source_sha256:
@@ -37,7 +37,9 @@ argument_specs:
         elements: str
         default: []
       hwcheck_perfctr_group:
-        description: The group that may use /dev/perfctr. It is added if the node lacks it.
+        description: >-
+          The group that may use /dev/perfctr. It is added if the node lacks it. Its members can
+          also count system-wide, and so watch other users' work.
         type: str
         default: perfctr
       hwcheck_perfctr_users:
@@ -50,6 +52,6 @@ argument_specs:
         type: str
         default: ""
       hwcheck_perfctr_sets:
-        description: Lists of events by name, each of which must fit the processor's counters at once.
+        description: Lists of events by name, each of which must fit the processor's counters at once. Quote numbers.
         type: dict
         default: {}
