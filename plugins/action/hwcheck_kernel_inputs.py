@@ -25,7 +25,7 @@ ARGUMENTS = {
 KEY_FORMAT = 1
 MAKE_TARGET = re.compile(r"(\w+_)?defconfig|tinyconfig|all(no|mod|yes)config")
 VALUE = r'[ymn]|-?\d+|0[xX][0-9a-fA-F]+|"(?:[^"\\\n]|\\.)*"'
-SET = re.compile(rf"(CONFIG_\w+)\s*=\s*({VALUE}|)\s*(?:#.*)?", re.ASCII)
+SET = re.compile(rf"(CONFIG_\w+)\s*=\s*(?!\s)({VALUE}|)\s*(?:#.*)?", re.ASCII)
 UNSET = re.compile(r"#\s*(CONFIG_\w+) is not set", re.ASCII)
 
 
