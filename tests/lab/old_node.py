@@ -80,7 +80,7 @@ for program in ../programs/*; do
     rm -f usr/bin/${program##*/} usr/sbin/${program##*/}
     cp $program usr/sbin
 done
-mount -t tmpfs dev dev
+mount -t tmpfs -o mode=755 dev dev
 cp -a /dev/null /dev/zero /dev/urandom dev
 mount -t proc proc proc
 for file in cmdline misc sys/kernel/osrelease sys/kernel/panic sys/kernel/random/boot_id; do
