@@ -20,8 +20,8 @@ FILES = Path(__file__).parent / "files"
 SNAPSHOT = """find /boot /etc/inittab /etc/systemd /etc/hwcheck* /var/lib/hwcheck* 2>/dev/null \
     -type f -exec md5sum {} + -o -print | sort; ls /lib/modules"""
 
-# The console must show where a trial stopped. And the small kernel has no reference clock: if a busy
-# host stops QEMU while it measures the APIC timer, it drowns in that timer's interrupts.
+# The console must show where a trial stopped. And the small kernel has no reference clock: if a
+# busy host stops QEMU while it measures the APIC timer, it drowns in that timer's interrupts.
 ALWAYS = ["loglevel=7", "noapictimer"]
 STUCK_INIT = r"""set -e
 cat >/root/stuck <<'END'
