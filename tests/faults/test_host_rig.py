@@ -74,7 +74,9 @@ def test_gvisor(packed, tmp_path, staged_fault):
     if os.uname().machine != "x86_64":
         raise RigMissing("gVisor is tried on x86-64 only")
     command = [*gvisor.prefix(tmp_path), packed]
+    owner = os.stat(os.devnull).st_uid
     staged_fault("F22", checked(tmp_path, "[counters]", command=command))
+    assert os.stat(os.devnull).st_uid == owner
 
 
 @pytest.mark.parametrize(

@@ -16,4 +16,6 @@ def prefix(folder):
         archive.unlink()
 
     runsc = cached("gvisor", "runsc", build) / "usr/bin/runsc"
-    return [runsc, f"--root={folder}/runsc", "--network=none", "--ignore-cgroups", "do"]
+    # runsc gives its standard streams to nobody, so none may be the host's /dev/null.
+    piped = ["sh", "-c", ': | "$@"', "sh"]
+    return [*piped, runsc, f"--root={folder}/runsc", "--network=none", "--ignore-cgroups", "do"]
