@@ -67,7 +67,7 @@ F63  | `PYTHONHOME` is another Python's | Python 3.8 with the home of 3.7, for h
 F64  | A binary was linked without perftools | A real ELF file; scripts for CrayPat | note-link-missing |
 F65a | CMSSW 12.6 lacks `SITECONFIG_PATH` | Scripts for the CMS software area | cms-variable-unset | SITECONFIG_PATH
 F65b | `SITECONF/local` is missing or dangles | The same | siteconf-missing |
-F67  | Only jobs with a constraint may count | Slurm's prolog sets the level; `no-pmu` waived | paranoid |
+F67  | Only jobs with a constraint may count | Real Slurm, whose prolog grants a capability; a PMU as in F42 | paranoid |
 F68  | Only one partition may count | The same, through `--via slurm` | paranoid |
 F69  | The job has no CPU on one socket | `taskset` on two staged sockets; `exclusive` | partial-cpuset | socket 1
 F70  | Slurm charges a job too much energy | Slurm's rapl plugin on staged registers; `slurm` | slurm-energy-wrong |
