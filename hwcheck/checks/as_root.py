@@ -18,7 +18,8 @@ _HARMLESS_AREAS = "counters perfctr energy uncore pcp sysstat system modules env
 _HARMLESS_KEYS = {
     "job": "ranks",
     "papi": "components events sets",
-    "perf": "record mmap_pages",  # To some perfs, an event may be a BPF program's file.
+    # To some perfs, an event may be a BPF program's file.
+    "perf": "record mmap_pages kernel_symbols",
     "python": "version",
 }
 _INTERPRETERS = ("sh", "bash", "dash", "ksh", "zsh", "csh", "tcsh", "python", "perl")

@@ -128,7 +128,26 @@ class Answer(Ending):
 
 
 def describe_python(python: str, *, env: "Mapping[str, str]", seconds: float) -> Answer:
+    if trust.is_root():  # As it starts, Python runs the .pth files there.
+        trust.insist_on_folders(_site_folders(python), "start Python with")
     return _ask(python, _DESCRIBE, [], env, seconds)
+
+
+def _site_folders(python: str) -> "list[str]":
+    """Those of a virtual environment or an installation, told without starting it."""
+    real = os.path.realpath(python)
+    series = os.path.basename(real).rpartition("python")[2]
+    prefixes = [os.path.dirname(os.path.dirname(path)) for path in (os.path.abspath(python), real)]
+    prefixes += ["/usr/local"] if prefixes[0] in ("/", "/usr") else []
+    libraries = [os.path.join(top, name) for top in prefixes for name in ("lib", "lib64")]
+    folders = (
+        f"{library}/{name}/{kind}-packages"
+        for library in dict.fromkeys(libraries)
+        for name in trust.names_in(library)
+        if name.startswith(f"python{series}")
+        for kind in ("site", "dist")
+    )
+    return list(filter(os.path.isdir, folders))
 
 
 def try_import(

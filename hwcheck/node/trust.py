@@ -23,6 +23,7 @@ TOOLS = ("PERL5LIB", "PERF_EXEC_PATH", "PERF_CONFIG", "PCP_CONF", "PCP_DIR")
 ALL = (*LOADER, *PYTHON, *SHELL, *MODULES, *TOOLS)
 
 _MOST_LINKS = 40
+_DEBIAN_STAFF = 50
 _LOADABLE = (".py", ".pyc", ".pth", ".so", ".lua", ".pm")
 
 
@@ -134,6 +135,7 @@ class _Trust:
 
     def __init__(self) -> None:
         self._owners = _own_owners()
+        self._staff_is_unused: "bool | None" = None
         self._folders = []
         for entry in filter(None, os.environ.get(VARIABLE, "").split(":")):
             if "/" in entry or entry == ".":
@@ -161,7 +163,7 @@ class _Trust:
     def fault_within(self, folder: str) -> "str | None":
         """Unpacked by root, an archive's files keep the owners that it names."""
         fault = self.fault(folder)
-        for name in [] if fault else _names_in(folder):
+        for name in [] if fault else names_in(folder):
             is_file = name.endswith(_LOADABLE) or ".so." in name
             path = os.path.join(folder, name if is_file else f"{name}/__init__.py")
             try:
@@ -185,9 +187,19 @@ class _Trust:
             return "anyone"
         if not status.st_mode & stat.S_IWGRP:
             return None
-        if status.st_gid not in (0, status.st_uid):  # The latter is the owner's private group.
+        is_own_group = status.st_gid in (0, status.st_uid)  # The latter is a private group.
+        if not (is_own_group or self._is_unused_staff(status.st_gid)):
             return f"group {status.st_gid}"
         return "those in its ACL" if _has_acl(path) else None
+
+    def _is_unused_staff(self, gid: int) -> bool:
+        """Older Debian and Ubuntu open /usr/local to this group, and put nobody in it."""
+        if gid != _DEBIAN_STAFF:
+            return False
+        if self._staff_is_unused is None:
+            members = _staff_members()
+            self._staff_is_unused = members is not None and members <= self._owners
+        return self._staff_is_unused
 
     def _is_vouched(self, path: str) -> bool:
         return any(f"{path}/".startswith(folder.rstrip("/") + "/") for folder in self._folders)
@@ -203,6 +215,21 @@ def _own_owners() -> "set[int]":
         except OSError:
             continue
     return owners
+
+
+def _staff_members() -> "set[int] | None":
+    """None where that gid is another group's."""
+    import grp
+    import pwd
+
+    try:
+        group = grp.getgrgid(_DEBIAN_STAFF)
+        listed = {pwd.getpwnam(name).pw_uid for name in group.gr_mem}
+    except KeyError:
+        return None
+    if group.gr_name != "staff":
+        return None
+    return listed | {user.pw_uid for user in pwd.getpwall() if user.pw_gid == _DEBIAN_STAFF}
 
 
 def _steps(path: str) -> "Iterator[tuple[str, os.stat_result | None]]":
@@ -239,7 +266,7 @@ def _entries(variable: str, value: str) -> "list[str]":
     return separated.split(":") if value else []
 
 
-def _names_in(folder: str) -> "list[str]":
+def names_in(folder: str) -> "list[str]":
     try:
         return os.listdir(folder or ".")
     except (OSError, ValueError):

@@ -4,9 +4,11 @@ import os
 import shutil
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
+from hwcheck.checks import as_root
 from hwcheck.node import trust
 from tests.lab.cache import need_programs, need_root
 from tests.support import CHECKOUT, Checked, checked, hwcheck, write_tree
@@ -88,6 +90,26 @@ def test_links_sticky_folders_and_what_is_not_there_yet(place, monkeypatch):
     assert not trust.exposure("shared/mine/x")
 
 
+@pytest.mark.parametrize(
+    "name, listed, primary_gid, is_safe",
+    [
+        ("staff", [], USER, True),
+        ("staff", ["root"], USER, True),
+        ("staff", ["nobody"], USER, False),
+        ("staff", [], 50, False),
+        ("ftp", [], USER, False),
+    ],
+)
+def test_debians_staff_counts_once_it_has_a_member(
+    place, monkeypatch, name, listed, primary_gid, is_safe
+):
+    monkeypatch.setattr("grp.getgrgid", lambda gid: SimpleNamespace(gr_name=name, gr_mem=listed))
+    monkeypatch.setattr("pwd.getpwall", lambda: [SimpleNamespace(pw_uid=USER, pw_gid=primary_gid)])
+    os.chown(place.theirs, 0, 50)
+    place.theirs.chmod(0o2775)
+    assert (trust.exposure(f"{place.theirs}/bin") is None) == is_safe
+
+
 def test_an_acl_counts(place):
     file = write_tree(place.ours, {"file": ""}) / "file"
     entries = [(0x01, 6, -1), (0x02, 6, USER), (0x04, 4, -1), (0x10, 6, -1), (0x20, 4, -1)]
@@ -131,6 +153,11 @@ def test_every_command_reads_specs_that_way(place, words, status):
 def test_a_users_spec_that_only_asks_is_obeyed(place):
     spec = place.put("spec.toml", "job.ranks = 1\n[env]\nset = ['PATH']")
     assert hwcheck("--spec", spec, env={"PATH": PATH}).returncode == 0
+
+
+def test_of_perfs_keys_only_events_is_refused(place):
+    spec = place.put("spec.toml", "[perf]\nrecord = true\nmmap_pages = 8\nkernel_symbols = true")
+    assert as_root.load_spec(str(spec)).content["perf"]["kernel_symbols"]
 
 
 @pytest.mark.parametrize("way", ["folder", "owner", "as a user", "through a pipe"])
@@ -233,6 +260,16 @@ def test_a_users_python_code(place, packed, way):
     path = str(module.parent) if way in ("PYTHONPATH", "one file") else ""
     folder = place.theirs if way == "current folder" else None
     place.assert_refused(place.check(spec, command=[packed], cwd=folder, PYTHONPATH=path))
+
+
+@pytest.mark.parametrize("theirs", [".", "start.pth"])
+def test_roots_python_is_not_started_with_a_users_site_packages(place, theirs):
+    venv = place.ours / "venv"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
+    (site,) = venv.glob("lib/*/site-packages")
+    (site / "start.pth").write_text(f"import os; os.mkdir('{place.mark}')")
+    os.chown(site / theirs, USER, USER)
+    place.assert_refused(place.check("python.version = '>=3'", PATH=f"{venv}/bin:{PATH}"))
 
 
 @pytest.mark.parametrize("way", ["library", "LD_LIBRARY_PATH", "PAPI_DIR"])
