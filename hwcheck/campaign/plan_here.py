@@ -60,14 +60,29 @@ def _answer(request: "dict[str, Any]") -> "dict[str, Any]":
         return {"refused": str(error)}
 
 
-def answer_to(results: int, request: "dict[str, Any]") -> None:
+def answer_to(
+    results: int, request: "dict[str, Any]", job: "dict[str, Any]", callers_folder: str
+) -> None:
     """What runs inside the job's shell."""
     from hwcheck.node import utf8_mode
     from hwcheck.node.process import write_all
 
     utf8_mode.enter()
     os.set_inheritable(results, False)
-    write_all(results, json.dumps(_answer(request)).encode())
+    answer = _enter_workdir(job, callers_folder) or _answer(request)
+    write_all(results, json.dumps(answer).encode())
+
+
+def _enter_workdir(job: "dict[str, Any]", callers_folder: str) -> "dict[str, Any] | None":
+    """None once it is there."""
+    from hwcheck.checks.context import Context, Plan
+    from hwcheck.checks.job import WORKDIR, worker
+
+    if "workdir" not in job:
+        return None
+    context = Context(LiveNode(), Plan({"job": job}, ["job"], ["job"]), "job", {})
+    finding = context.attempt(WORKDIR, lambda: worker.enter_workdir(context, callers_folder))
+    return None if finding.works else {"lost": f"{finding.label}: {finding.summary}"}
 
 
 def _in_job(
@@ -83,7 +98,8 @@ def _in_job(
     setup = job.get("setup", [])
     shell = shell_of(node, job)
     as_root.vet_job(shell, setup, node.env, None)
-    entry = f"from {__name__} import answer_to\nanswer_to(results, {request!a})"
+    call = f"answer_to(results, {request!a}, {job!a}, {node.working_folder() or '/'!a})"
+    entry = f"from {__name__} import answer_to\n{call}"
     session = node.probe(
         job_shell.run_in_job,
         shell,

@@ -198,6 +198,15 @@ def test_plan_judges_the_jobs_setup_as_a_check_does(tmp_path):
     assert (bad.returncode, "job.setup line 1" in bad.stderr) == (3, True)
 
 
+def test_plan_works_in_the_jobs_folder(tmp_path):
+    spec = '[job]\nsetup = ["cd /"]\nworkdir = "{}"\n[papi]\nlibrary = "libpapi.so"'
+    specs = {f"{name}.toml": spec.format(name) for name in ("case", "absent")}
+    write_tree(tmp_path, {"case/input": "", **specs})
+    good, bad = (hwcheck("plan", "--spec", name, "PAPI_TOT_INS", cwd=tmp_path) for name in specs)
+    assert f"{tmp_path}/case/libpapi.so" in good.stderr
+    assert (bad.returncode, f"job.workdir: {tmp_path}/absent" in bad.stderr) == (3, True)
+
+
 def test_names():
     words = ["cycles,cpu/event=0x3c,umask=1/u cs", "0x1/0x2@3,0x4/0x5@6", "cycles"]
     assert event_lists.split_names(words) == [

@@ -44,7 +44,7 @@ def _findings(
 ) -> "Iterator[Finding]":
     context = Context(node, plan, "job", {})
     if "workdir" in context.table:
-        workdir = context.attempt(job.WORKDIR, lambda: _enter_workdir(context, callers_folder))
+        workdir = context.attempt(job.WORKDIR, lambda: enter_workdir(context, callers_folder))
         yield workdir
         if not workdir.works:
             yield from (not_run(area, workdir) for area in plan.selected if area != "job")
@@ -52,7 +52,7 @@ def _findings(
     yield from survey(node, plan, earlier)
 
 
-def _enter_workdir(context: Context, callers_folder: str) -> Outcome:
+def enter_workdir(context: Context, callers_folder: str) -> Outcome:
     folder = os.path.normpath(os.path.join(callers_folder, context.path(context.table["workdir"])))
     try:
         context.node.probe(change_folder, folder)

@@ -1,6 +1,7 @@
 """Known answers, slots, events and sets, over a stand-in PMU."""
 
 import itertools
+import sys
 
 import pytest
 
@@ -9,9 +10,20 @@ from hwcheck.node.counting import Trial
 from hwcheck.node.isolation import Gathered
 from hwcheck.node.mapped_events import Samples
 from tests.checks.counters.fake_pmu import DEVICES, FakePmu, pmu_files
-from tests.support import findings
+from tests.support import CHECKOUT, findings, hwcheck
 
 WATCHDOG = {"/proc/sys/kernel/nmi_watchdog": 1}
+# A process of its own, since the page size is read as hwcheck is imported.
+_SILENT_TLB = """
+import mmap, pathlib
+mmap.PAGESIZE = {page_size}
+from tests.checks.counters.fake_pmu import FakePmu
+from tests.support import findings
+pmu = FakePmu(distort=lambda name, cpu, n: n if name in ("cycles", "instructions") else 0)
+spec = dict(counters=dict(events=["dTLB-load-misses"]))
+found = findings(pmu.node(pathlib.Path({root!r})), "counters", spec)
+print(*(getattr(found["counters.event dTLB-load-misses"], key) for key in ("status", "cause")))
+"""
 
 
 def verdict(node, **options):
@@ -275,6 +287,12 @@ class TestEventsAndSets:
         assert [found[f"counters.event {name}"].status for name in names] == ["fail", "warn"]
         found = counters(silent.node(tmp_path, count_walk=FakePmu().count_loop), events=names)
         assert [found[f"counters.event {name}"].status for name in names] == ["pass", "pass"]
+
+    @pytest.mark.parametrize("page_size, status", [(4096, "fail"), (65536, "warn")])
+    def test_no_tlb_miss_is_a_fault_only_with_small_pages(self, tmp_path, page_size, status):
+        program = _SILENT_TLB.format(page_size=page_size, root=str(tmp_path))
+        result = hwcheck("-c", program, command=[sys.executable], cwd=CHECKOUT)
+        assert (result.stdout.split(), result.stderr) == ([status, "counts-nothing"], "")
 
     def test_topdown_metrics_are_opened_behind_slots(self, tmp_path):
         pmu, opened = FakePmu(), set()
