@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 _LEFT_OUT = ("hwcheck/controller", "hwcheck/pytest_plugin.py", "hwcheck/packing/tomli")
 
 # To the shell this is a script that ends at `exec`; to Python it is a string.
-# Root, known as the owner of /, passes over a Python that is a user's, or in a user's folder.
+# Root passes over a Python that is a user's, or in a user's folder. It is known as the owner of
+# /proc: under Apptainer, / belongs to the user.
 # -I and -S keep a broken PYTHONHOME, PYTHONPATH or site-packages from stopping the checker.
 # The -c program slices the payload out of the file, which is much quicker than parsing it, and
 # under the Python that packed it runs the starter's bytecode, from the comment on the last line.
@@ -29,7 +30,7 @@ _SHELL_HEADER = """\
 ''':'
 owned() {{ case $1 in /*) [ -O "$1" ] && owned "${{1%/*}}" ;; *) [ -z "$1" ] ;; esac; }}
 for python in python3 /usr/libexec/platform-python /usr/bin/python3; do
-    [ ! -O / ] || owned "$(command -v "$python")" || continue
+    [ ! -O /proc ] || owned "$(command -v "$python")" || continue
     command -v "$python" >/dev/null 2>&1 && exec "$python" -I -S -c '
 import sys
 del sys.argv[0]
@@ -49,7 +50,8 @@ if list(getattr(sys.modules.get("_frozen_importlib_external"), "MAGIC_NUMBER", "
     starter = marshal.loads(binascii.a2b_base64(starter.rpartition(b"#")[2]))
 exec(starter)' "$0" "$@"
 done
-echo "hwcheck: found no python3 here (as root, none that root owns); it needs 3.6 or later" >&2
+echo "hwcheck: found no python3 here (as root, none that root owns); it needs 3.6 or later." \\
+    "To choose one, run: PYTHON $0" >&2
 exit 3
 '''
 """

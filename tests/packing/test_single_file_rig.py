@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tests.lab.cache import need_root
+from tests.lab.cache import need_programs, need_root
 from tests.lab.pythons import python
 from tests.support import CHECKOUT, Checked, checked, hwcheck
 
@@ -78,6 +78,22 @@ def test_root_passes_over_a_python_that_a_user_could_replace(tmp_path, packed, t
     assert hwcheck("--version", command=[packed], env=env).stdout == "theirs\n"
     os.chown(tmp_path / theirs, 65534, 65534)
     assert hwcheck("--version", command=[packed], env=env).stdout.startswith("hwcheck ")
+
+
+def test_a_user_who_owns_the_root_folder_is_not_taken_for_root(tmp_path, packed):
+    """As under Apptainer."""
+    need_root("to mount a root folder and give it to a user")
+    need_programs("unshare", "chroot")
+    script = """
+        mount -t tmpfs -o mode=755,uid=4321 none "$1" && cd "$1" && cp "$2" checker || exit
+        for name in usr bin lib lib64 etc dev proc; do
+            [ ! -d /$name ] || { mkdir $name && mount --rbind /$name $name; } || exit
+        done
+        chmod a+r checker && exec chroot --userspec=4321:4321 . sh /checker --version
+    """
+    command = [shutil.which("unshare"), "--mount", "sh", "-c", script, "sh"]
+    result = hwcheck(tmp_path, packed, command=command, env={"PATH": "/usr/bin:/bin:/usr/sbin"})
+    assert (result.stderr, result.stdout[:8]) == ("", "hwcheck ")
 
 
 def test_from_standard_input(interpreter, littered, packed):
