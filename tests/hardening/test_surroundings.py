@@ -16,7 +16,7 @@ from tests.campaign.samples import counts
 from tests.hardening.room import APP, HOME, WORK, Room, finished
 from tests.lab.cache import need_programs, need_root
 from tests.lab.pythons import python
-from tests.support import CHECKOUT, write_tree
+from tests.support import CHECKOUT, need_perf_events, write_tree
 
 pytestmark = pytest.mark.rig
 EARLIER = "an earlier result"
@@ -83,6 +83,7 @@ def cases(*others):
 def app(packed, tmp_path_factory):
     need_root("to mount file systems")
     need_programs("unshare", "nsenter")
+    need_perf_events()
     folder = tmp_path_factory.mktemp("app")
     shutil.copytree(CHECKOUT / "hwcheck", folder / "hwcheck")
     # As in a wheel, so that `pack` needs no home and no network.
@@ -113,6 +114,8 @@ def usual(app):
                 done = room.run(words("packed", name))
                 known[name] = done.returncode, time.monotonic() - began
                 assert_calm(done)
+                # Only a survey's verdict depends on this machine.
+                assert name == "survey" or done.returncode == (name == "not ready"), done
         return known[name]
 
     return usual
