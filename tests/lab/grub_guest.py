@@ -9,6 +9,7 @@ import shlex
 import shutil
 import socket
 import subprocess
+import threading
 import time
 
 from tests.lab.cache import cached, need_programs, need_root
@@ -186,6 +187,34 @@ class Guest:
 
 
 @contextlib.contextmanager
+def _powered(command):
+    """Gives each boot a QEMU of its own.
+
+    QEMU keeps its translations of the last kernel's code through a reset. GRUB copies the next
+    kernel over that code byte by byte, and QEMU checks each byte against them: that can take hours.
+    """
+    off = threading.Event()
+
+    def boot_again_and_again():
+        while not off.is_set():
+            with subprocess.Popen([*command, "-no-reboot"], stdin=subprocess.DEVNULL) as qemu:
+                while qemu.poll() is None:
+                    if off.wait(0.5):
+                        qemu.kill()
+                        return
+            if qemu.returncode:
+                return
+
+    thread = threading.Thread(target=boot_again_and_again)
+    thread.start()
+    try:
+        yield
+    finally:
+        off.set()
+        thread.join()
+
+
+@contextlib.contextmanager
 def running(kind, folder):
     """A fresh guest, reached through a port on loopback. It cannot reach out."""
     built = image(kind)
@@ -196,14 +225,13 @@ def running(kind, folder):
         port = probe.getsockname()[1]
     network = f"user,model=virtio-net-pci,restrict=on,hostfwd=tcp:127.0.0.1:{port}-:22"
     drive = f"file={disk},if=virtio,cache=unsafe"
-    command = [*QEMU, "-drive", drive, "-nic", network, "-serial", f"file:{console}"]
     for end in ("in", "out"):
         os.mkfifo(folder / f"monitor.{end}")
-    command += ["-monitor", f"pipe:{folder}/monitor"]
-    with subprocess.Popen(command, stdin=subprocess.DEVNULL) as qemu:
-        try:
-            guest = Guest(built / "key", port, console)
-            guest.wait()
-            yield guest
-        finally:
-            qemu.kill()
+    command = [
+        *(*QEMU, "-drive", drive, "-nic", network, "-monitor", f"pipe:{folder}/monitor"),
+        *("-chardev", f"file,id=console,path={console},append=on", "-serial", "chardev:console"),
+    ]
+    with _powered(command):
+        guest = Guest(built / "key", port, console)
+        guest.wait()
+        yield guest

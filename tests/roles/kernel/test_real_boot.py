@@ -20,9 +20,6 @@ FILES = Path(__file__).parent / "files"
 SNAPSHOT = """find /boot /etc/inittab /etc/systemd /etc/hwcheck* /var/lib/hwcheck* 2>/dev/null \
     -type f -exec md5sum {} + -o -print | sort; ls /lib/modules"""
 
-# The console must show where a trial stopped. And the small kernel has no reference clock: if a
-# busy host stops QEMU while it measures the APIC timer, it drowns in that timer's interrupts.
-ALWAYS = ["loglevel=7", "noapictimer"]
 STUCK_INIT = r"""set -e
 cat >/root/stuck <<'END'
 #!/bin/sh
@@ -71,7 +68,8 @@ class Lab:
         }
         variables = {**self.wanted, **variables}
         arguments = variables.get("hwcheck_kernel_arguments", [])
-        variables["hwcheck_kernel_arguments"] = [*ALWAYS, *arguments]
+        # The console must show where a trial stopped.
+        variables["hwcheck_kernel_arguments"] = ["loglevel=7", *arguments]
         return play(f"playbooks/{playbook}.yml", hosts, self.folder, "--limit=guest", **variables)
 
     def console(self):
