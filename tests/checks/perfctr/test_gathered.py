@@ -96,7 +96,7 @@ def test_sets(gather, judge):
         "set far": "perfctr-refused",
         "set ungathered": "perfctr-not-gathered",
     }
-    assert "mean K8_MEM_BYPASS_SAT?" in verdict.checks["event K8_MEM_BYPAS_SAT"]["summary"]
+    assert "mean 'K8_MEM_BYPASS_SAT'?" in verdict.checks["event K8_MEM_BYPAS_SAT"]["summary"]
 
 
 def test_the_sets_of_the_example_inventory_fit_an_opteron(gather, judge):
