@@ -135,6 +135,12 @@ def spec_faults(tables: dict[str, Any]) -> Iterator[str]:
         )
     except InputError as error:
         yield f"hwcheck_checker_spec: {error}"
+        return
+    if any("commands" in override for override in plain.get("when", [])):
+        yield (
+            "hwcheck_checker_spec: commands under `when` would replace those by which the roles' "
+            "promises are checked. Set them for those hosts in the inventory."
+        )
 
 
 def declared_options(role: Path) -> dict[str, Any]:

@@ -9,6 +9,9 @@ from .hwcheck_paths import group_id, group_name
 from .hwcheck_resource import Resource, Switch
 from .hwcheck_system import Refusal, attempt, read_text
 
+PARANOID = "/proc/sys/kernel/perf_event_paranoid"
+OPEN_FOR_A_JOB = "/run/hwcheck-job-access"
+
 
 def module_loaded(module: str) -> bool:
     name = module.replace("-", "_")
@@ -42,6 +45,8 @@ class Value(Live):
     def goal(self, current: Any, original: Any) -> Any:
         if current is None:
             return None
+        if self.name == PARANOID and read_text(OPEN_FOR_A_JOB):
+            return current  # the job's value must not go on record as the one to put back
         if self.wish["bound"] == "exactly" or original is None:
             return self.wish["value"]
         choose = min if self.wish["bound"] == "at-most" else max

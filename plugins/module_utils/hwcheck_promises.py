@@ -7,13 +7,11 @@ from typing import Any, Iterator
 
 from . import hwcheck_slurm as slurm
 from .hwcheck_accounts import members
-from .hwcheck_live import module_loaded
+from .hwcheck_live import OPEN_FOR_A_JOB, PARANOID, module_loaded
 from .hwcheck_paths import group_name
 from .hwcheck_system import attempt, read_text
 
-PARANOID = "/proc/sys/kernel/perf_event_paranoid"
 WATCHDOG = "/proc/sys/kernel/nmi_watchdog"
-OPEN_FOR_A_JOB = "/run/hwcheck-job-access"
 JOB_SETTINGS = "/etc/hwcheck/job-access.conf"
 DEVICES = {"energy": "/sys/class/powercap/*/energy_uj", "msr": "/dev/cpu/*/msr"}
 LEVELS = {"user": 2, "kernel": 1, "system": 0}

@@ -41,8 +41,8 @@ def would_be_missed(path: str, slurm_bin: "str | None") -> bool:
     running = running_hooks(slurm_bin) if slurm_bin else None
     patterns = {pattern for _, pattern in hooks + (running or [])}
     unheard = running is None and (files or any(map(glob.glob, SIGNS)))
-    if unheard and os.path.basename(path) not in PROGRAMS:
-        patterns.add(f"{os.path.dirname(path)}/*")  # its configuration may be anywhere
+    if unheard:  # its configuration may be anywhere, and name anything
+        patterns.add(path if os.path.basename(path) in PROGRAMS else f"{os.path.dirname(path)}/*")
     return any(_depends_on(pattern, path) for pattern in patterns)
 
 

@@ -100,6 +100,8 @@ def test_additions_to_the_spec_are_judged_by_the_checker():
     assert list(spec_faults({"counters": {"slots": 4}, "papi": None})) == []
     (said,) = spec_faults({"counters": {"slot": 4}})
     assert "slots" in said
+    (said,) = spec_faults({"when": [{"nodes": "gpu*", "commands": [{"run": "true"}]}]})
+    assert "would replace" in said
 
 
 def test_a_misspelt_variable_is_caught_and_the_sites_own_are_not():

@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from plugins.module_utils import hwcheck_live as live
 from plugins.module_utils import hwcheck_slurm as slurm
 from plugins.module_utils.hwcheck_builds import Build
 from plugins.module_utils.hwcheck_converge import KINDS, Convergence
@@ -163,6 +164,26 @@ def test_a_level_closes_only_what_hwcheck_opened(machine, first, levels, last):
     for level in levels:
         machine.converge(paranoid(level))
     assert int((machine.root / "paranoid").read_text()) == last
+
+
+def test_the_level_of_a_running_job_is_neither_closed_nor_put_back_by_undo(machine, monkeypatch):
+    setting, job = machine.root / "paranoid", machine.root / "job"
+    monkeypatch.setattr(live, "PARANOID", str(setting))
+    monkeypatch.setattr(live, "OPEN_FOR_A_JOB", str(job))
+    setting.write_text("0\n")
+    job.write_text("17 2\n")
+    assert machine.converge(paranoid(2, "exactly")) == []
+    setting.write_text("2\n")
+    job.unlink()
+    machine.converge()
+    assert setting.read_text() == "2\n"
+
+
+def test_the_program_stays_too_where_slurm_does_not_answer(machine, monkeypatch):
+    monkeypatch.setattr(slurm, "SIGNS", (str(machine.root),))
+    machine.converge((File, "hwcheck-job-access", {"content": "exit 1"}))
+    machine.converge()
+    assert subprocess.call(machine.root / "hwcheck-job-access") == 0
 
 
 @pytest.mark.parametrize("target", ["container", "image"])
