@@ -191,7 +191,7 @@ class PerfJson(_Perf):
 
     kind = "perf-stat-json"
     _KEY = re.compile(
-        r'\s*(?:\[\s*)?\{?\s*"(?:counter-value|interval|cpu|socket|core|die|node|event)"'
+        r'\s*(?:\[\s*)?(?:\{\s*)?"(?:counter-value|interval|cpu|socket|core|die|node|event)"'
     )
     _FIELD = re.compile(r'"([\w-]+)"\s*:\s*(?:"((?:[^"\\]|\\.)*)"|(-?\d+(?:[.,]\d+)?(?:[eE]\S+)?))')
     _PLACES = ("cpu", "core", "die", "cluster", "cache", "socket", "node", "thread")

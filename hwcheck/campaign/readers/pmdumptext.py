@@ -22,7 +22,9 @@ _CELLS_AT_ONCE = 50_000
 
 _PREFIX = re.compile(r"\[[A-Z]+\]: (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)(?: |$)")
 _METRIC = r"[A-Za-z]\w*(?:\.\w[\w-]*)+"
-_NAME = re.compile(rf'(?:([\w.@:/-]{{1,255}}):)?({_METRIC})(?:\["?([^\]"]*)"?\])?')
+_NAME = re.compile(rf'(?:([\w.@:/-]{{1,255}}):)?({_METRIC})(?:\["?([^\]"]{{0,1000}})"?\])?')
+# No name has one, and seeking names in it would take the square of its length.
+_ENDLESS_WORD = re.compile(r"\b\w{256}")
 _LISTED = re.compile(r"\[ *\d+\] (\S.*)")
 _WARNING = re.compile(rf"pmdumptext: .*?((?:[\w.-]{{1,255}}:)?{_METRIC}): (.*)")
 _VALUE = re.compile(r'[ "]*(?:\?|-?\d[\d.,]*(?:[eE][-+]?\d+|[KMGT])?)[ "]*')
@@ -57,7 +59,7 @@ class _Header:
         rest = text[4 * self.has_time :]
         self.names: "list[str]" = []
         self.delimiter: "str | None" = None
-        if not _NAME.match(rest[self.has_time :].lstrip()):
+        if not _NAME.match(rest[self.has_time :].lstrip()) or _ENDLESS_WORD.search(rest):
             return
         matches = list(_NAME.finditer(rest))
         gaps = {rest[a.end() : b.start()].strip(" ") for a, b in zip(matches, matches[1:])}
