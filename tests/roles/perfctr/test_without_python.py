@@ -16,7 +16,7 @@ SNAPSHOT = """find /usr/local /etc/init.d /etc/rc?.d /etc/udev /var/lib/hwcheck*
 @pytest.fixture
 def node():
     packages = ["gcc", "libc6-dev", "make", "sudo", "udev"]
-    options = ["--cap-add=MKNOD", "--cap-add=SYS_ADMIN"]
+    options = ["--cap-add=MKNOD", "--cap-add=SYS_ADMIN", "--device-cgroup-rule=c 10:182 r"]
     with Container(packages=packages, python=False, network="none", options=options) as node:
         node.run(
             """useradd alice && useradd bob && useradd -m -p '*' -s /bin/sh admin
@@ -86,11 +86,11 @@ def test_setup_and_undo(node, run):
     wrong = run(VERIFY, hwcheck_perfctr_sets={"A": ["K8_NO_SUCH"]})
     assert not wrong.ok and wrong.says("event-unknown"), wrong
     outsider = run(VERIFY, hwcheck_perfctr_users=["alice", "bob"])
-    assert not outsider.ok and outsider.says("bob may not open it"), outsider
+    assert not outsider.ok and outsider.says("NOT READY node as bob"), outsider
 
     node.run("chown root:root /dev/perfctr; systemctl daemon-reload")
     shut_out = run(VERIFY, hwcheck_perfctr_users=[])
-    assert not shut_out.ok and shut_out.says("alice may not open it"), shut_out
+    assert not shut_out.ok and shut_out.says("NOT READY node as alice"), shut_out
     as_root = run(VERIFY, hwcheck_perfctr_users=[], hwcheck_perfctr_verify_user="root")
     assert as_root.ok and as_root.says("READY node as root"), as_root
     assert "hwcheck-perfctr" in node.run("systemctl list-dependencies multi-user.target").stdout
