@@ -36,6 +36,7 @@ legacy_entry() {
 
 # The menu without our lines. Red Hat's grubby puts each new kernel first, and so inside our block:
 # such entries stay, and the menu's own choices move down with the entries that they mean.
+# An update may also have removed that entry. The default is then the first, which is the newest.
 legacy_original() {
     awk -v begin="$BEGIN" -v end="$END" '
         { text[NR] = $0 }
@@ -45,14 +46,18 @@ legacy_original() {
         $1 == "title" { count++; if (inside) added[count] = 1 }
         $1 ~ /^(title|root|rootnoverify|uuid|savedefault|kernel|initrd)$/ { entry[NR] = count }
         $1 == "kernel" && /\/hwcheck-vmlinuz-/ { ours[count] = 1 }
+        $1 == "kernel" && $2 ~ /vmlinu/ { linux[count] = 1 }
         END {
             for (i in added) if (!(i in ours)) shift++
+            for (i = 1; i <= count; i++) if (!(i in ours)) boots[kept++] = (i in linux)
             for (i = 1; i <= NR; i++) {
                 line = text[i]
                 if (line == end || ((i in entry) && (entry[i] in ours))) continue
-                if (sub(/^#hwcheck# /, "", line) && shift && match(line, /[0-9]+/))
-                    line = substr(line, 1, RSTART - 1) (substr(line, RSTART, RLENGTH) + shift) \
-                        substr(line, RSTART + RLENGTH)
+                if (sub(/^#hwcheck# /, "", line) && shift && match(line, /[0-9]+/)) {
+                    moved = substr(line, RSTART, RLENGTH) + shift
+                    if (line ~ /default/ && !boots[moved]) moved = 0
+                    line = substr(line, 1, RSTART - 1) moved substr(line, RSTART + RLENGTH)
+                }
                 print line
             }
         }' "$MENU"

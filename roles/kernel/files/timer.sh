@@ -61,8 +61,11 @@ EOF
 
 # systemd starts no unit on a kernel that lacks what it needs, such as cgroups: it freezes.
 # So the timer also goes before it. The unit stays, since SELinux may confine that first copy.
+# Kernel updates and kexec may copy this boot's arguments after the timer has gone. Dracut's initial
+# RAM disks, unlike Debian's, do not boot with an init that is missing.
 timer_argument() {
     find_init
+    ! have dracut || return 0
     case $INIT:" $1" in
     *" init="*) ;;
     systemd:*) [ ! -x /sbin/init ] || echo " init=$TIMER" ;;

@@ -1,0 +1,33 @@
+"""Single functions of the role's scripts, in a real shell."""
+
+import subprocess
+
+import pytest
+
+from tests.lab.cache import CHECKOUT
+
+FILES = CHECKOUT / "roles/kernel/files"
+STOCK = "title Stock\nkernel /vmlinuz-1 ro\n"
+UPDATE = "title Update\nkernel /vmlinuz-2 ro\n"
+OURS = "title Ours\nkernel /hwcheck-vmlinuz-1 ro\n"
+MEMTEST = "title Memtest\nkernel /memtest86+\n"
+
+
+def shell(script, lines):
+    text = f"{(FILES / script).read_text()}\n{lines}"
+    return subprocess.run(["sh", "-ec", text], capture_output=True, text=True, check=True).stdout
+
+
+@pytest.mark.parametrize("dracut, argument", [("false", " init=/timer\n"), ("true", "")])
+def test_no_init_argument_where_a_copy_of_it_would_not_boot(dracut, argument):
+    node = f"TIMER=/timer; find_init() {{ INIT=systemd; }}; have() {{ {dracut}; }}"
+    has_init = shell("timer.sh", "[ ! -x /sbin/init ] || echo yes")
+    assert shell("timer.sh", f"{node}; timer_argument ro") == (argument if has_init else "")
+
+
+@pytest.mark.parametrize("rest, default", [(STOCK + MEMTEST, 1), (MEMTEST, 0), ("", 0)])
+def test_the_restored_default_is_always_a_kernel(tmp_path, rest, default):
+    menu = tmp_path / "menu"
+    menu.write_text(f"#hwcheck# default=0\n<\ndefault 1\n{UPDATE}{OURS}>\n{rest}")
+    restored = shell("loader-legacy.sh", f"MENU={menu} BEGIN='<' END='>'; legacy_original")
+    assert restored == f"default={default}\n{UPDATE}{rest}"
