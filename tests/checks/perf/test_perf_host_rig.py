@@ -35,6 +35,7 @@ def test_an_event_that_perf_does_not_know(tmp_path):
 def test_buffers_beyond_the_limit_on_locked_memory(tmp_path, packed, staged_fault):
     need_root("to check as nobody")
     spec = '[job]\nsetup = ["ulimit -l 0"]\nworkdir = "/"\n[perf]\nmmap_pages = 65536'
+    spec += '\nevents = ["task-clock"]'  # So that a host's lack of a PMU is no second fault.
     report = checked(tmp_path, spec, "--user", "nobody", command=[packed])
     if report["counters.access"]["status"] == "pass":
         assert report.result("perf.record") == ("fail", "resource-limit")
