@@ -78,7 +78,8 @@ class Decoder:
     def _learn(self, head: str, text: str, start: int) -> "tuple[Finding, int]":
         data, end = _parse(text, start)
         after = _AFTER_A_CHECK.match(text, end)
-        if not after:
+        # Learnt where a chunk ends, it would lack its last blanks and fit no later node.
+        if not after or after.end() == len(text):
             raise ValueError
         if len(self._known) >= _MOST_REMEMBERED:
             self._known.clear()
