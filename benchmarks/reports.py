@@ -2,6 +2,7 @@
 
 Each is a whole survey on a stand-in PMU, in which every measured value is the node's own.
 Time is CPU time, which is the wall time of this one-threaded work on an idle machine.
+The two sizes take turns, and the quickest run of each counts: single runs vary by half.
 """
 
 import json
@@ -18,6 +19,7 @@ from hwcheck.model import Report
 from tests.formats.fleets import fleet
 
 MANY, FEW = 10_000, 2_500
+ROUNDS = 3
 MOST_SECONDS, MOST_MEGABYTES, MOST_GROWTH = 5, 500, 1.25 * MANY / FEW
 
 
@@ -55,9 +57,11 @@ def main() -> int:
         merged = [folder.with_suffix(".json") for folder in folders]
         cases = [(name, name, folders) for name in formats.FORMATS]
         for title, name, sources in [*cases, ("html from one file", "html", merged)]:
-            (few, _), (seconds, megabytes) = (
-                cost(source, name, source.with_suffix(f".{name}")) for source in sources
-            )
+            rounds = [
+                [cost(source, name, source.with_suffix(f".{name}")) for source in sources]
+                for _ in range(ROUNDS)
+            ]
+            (few, _), (seconds, megabytes) = map(min, zip(*rounds, strict=True))
             growth = seconds / few
             print(
                 f"{title:20}{seconds:5.1f} s {megabytes:5.0f} MB {growth:5.1f} times {FEW}'s time"
