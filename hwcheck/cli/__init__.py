@@ -13,6 +13,7 @@ from hwcheck.text import shorten, suggestion
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
+    from types import ModuleType
 
 BAD_INPUT, UNKNOWN = 2, 3
 _SIGINT = 2
@@ -58,6 +59,12 @@ def main(argv: "Sequence[str] | None" = None) -> int:
         return UNKNOWN
 
 
+def command_module(name: str) -> "ModuleType":
+    module = f"hwcheck.cli.{name}"
+    __import__(module)
+    return sys.modules[module]
+
+
 def _dispatch(words: "list[str]") -> int:
     if words[:1] == ["help"]:
         words = [*words[1:2], "--help"]
@@ -65,10 +72,9 @@ def _dispatch(words: "list[str]") -> int:
     if name != "check" and name not in COMMANDS:
         hint = suggestion(name, [*COMMANDS, "--version"])
         raise InputError(f"unknown command '{shorten(name, 60)}'{hint}")
-    module = f"hwcheck.cli.{name}"
-    __import__(module)
+    module = command_module(name)
     try:
-        status: int = sys.modules[module].main(words)
+        status: int = module.main(words)
     except VersionWanted:
         console.write(f"hwcheck {__version__}\n")
         return 0

@@ -1,10 +1,8 @@
 """What a half-typed command line may go on with, read from the commands' own option tables."""
 
-import sys
-
 from hwcheck import TYPE_CHECKING
 from hwcheck.checks import areas
-from hwcheck.cli import COMMANDS
+from hwcheck.cli import COMMANDS, command_module
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -26,9 +24,7 @@ _USUAL_VALUES = {
 
 
 def command_named(name: str) -> "Command":
-    module = f"hwcheck.cli.{name}"
-    __import__(module)
-    command: Command = sys.modules[module].COMMAND
+    command: Command = command_module(name).COMMAND
     return command
 
 
