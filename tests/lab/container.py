@@ -45,7 +45,31 @@ def image(suite="bookworm", packages=(), python=True):
     return name
 
 
-class Container:
+class Disposable:
+    """A container and a folder for its files. Both go after `with`, or if `_start` fails."""
+
+    def __init__(self, kind):
+        need_programs("ssh", "ssh-keygen")
+        self.name = f"hwcheck-{kind}-{uuid.uuid4().hex[:8]}"
+
+    def __enter__(self):
+        self.folder = Path(tempfile.mkdtemp(prefix="hwcheck-"))
+        try:
+            self._start()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        subprocess.run([*PODMAN, "rm", "--force", "--time=0", self.name], capture_output=True)
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def _start(self):
+        raise NotImplementedError
+
+
+class Container(Disposable):
     """`with Container("bookworm", packages=["make"]) as node:` boots one and removes it after.
 
     It has a network of its own, from which apt works; `network="none"` takes that away.
@@ -63,27 +87,16 @@ class Container:
         options=(),
         tarball=None,
     ):
-        need_programs("ssh", "ssh-keygen", "slirp4netns")
-        self.name = f"hwcheck-{suite}-{uuid.uuid4().hex[:8]}"
+        super().__init__(suite)
+        need_programs("slirp4netns")
         self.image = f"localhost/{self.name}" if tarball else image(suite, packages, python)
         self._tarball = tarball
         self._options = [f"--network={network}", *options]
 
-    def __enter__(self):
-        self.folder = Path(tempfile.mkdtemp(prefix="hwcheck-"))
-        try:
-            self._boot()
-            self._admit_ssh()
-        except BaseException:
-            self.__exit__()
-            raise
-        return self
-
     def __exit__(self, *_):
-        subprocess.run([*PODMAN, "rm", "--force", "--time=0", self.name], capture_output=True)
+        super().__exit__()
         if self._tarball:
             subprocess.run([*PODMAN, "rmi", self.image], capture_output=True)
-        shutil.rmtree(self.folder, ignore_errors=True)
 
     def run(self, command, *, user="root", check=True, input=None, timeout=900):
         """Runs a shell command in the container and returns the CompletedProcess, as text."""
@@ -114,6 +127,10 @@ class Container:
         path = self.folder / f"inventory-{uuid.uuid4().hex[:8]}.json"
         path.write_text(json.dumps({"all": {"hosts": hosts}}))
         return path
+
+    def _start(self):
+        self._boot()
+        self._admit_ssh()
 
     def _boot(self):
         if self._tarball:

@@ -1,16 +1,10 @@
 """A real sshd on a loopback port, in a container. Each of its users stands for a kind of node."""
 
 import hashlib
-import shutil
 import socket
-import subprocess
-import tempfile
 import time
-import uuid
-from pathlib import Path
 
-from tests.lab.cache import need_programs
-from tests.lab.container import PODMAN, image
+from tests.lab.container import PODMAN, Disposable, image
 from tests.lab.debian import run_step
 
 # What each user's .bashrc does, which sshd's bash reads before any command.
@@ -29,27 +23,12 @@ KEX = "curve25519-sha256@libssh.org"
 _ADDRESSES_FOR_ONE_SSHD = 16
 
 
-class Sshd:
+class Sshd(Disposable):
     """`config` is an SSH config in which good1, good2, noisy1 and so on name those users."""
 
     def __init__(self, addresses=("127.0.0.1",)):
-        need_programs("ssh", "ssh-keygen")
+        super().__init__("sshd")
         self.addresses = list(addresses)
-        self.name = f"hwcheck-sshd-{uuid.uuid4().hex[:8]}"
-
-    def __enter__(self):
-        self.folder = Path(tempfile.mkdtemp(prefix="hwcheck-"))
-        try:
-            self._write_files()
-            self._start()
-        except BaseException:
-            self.__exit__()
-            raise
-        return self
-
-    def __exit__(self, *_):
-        subprocess.run([*PODMAN, "rm", "--force", "--time=0", self.name], capture_output=True)
-        shutil.rmtree(self.folder, ignore_errors=True)
 
     def run(self, command):
         return run_step([*PODMAN, "exec", self.name, "sh", "-ec", command])
@@ -87,6 +66,7 @@ class Sshd:
             (self.folder / f"{name}.python").write_text(f"#!/bin/sh\n{line}\n")
 
     def _start(self):
+        self._write_files()
         limits = ["--ulimit=nofile=4096:4096", "--ulimit=nproc=4096:4096"]
         options = ["--network=host", "--hostname=sshd", f"--volume={self.folder}:/rig:ro", *limits]
         idle = ["sh", "-c", "while :; do sleep 1d & wait; done"]
