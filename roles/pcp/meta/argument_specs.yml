@@ -9,8 +9,11 @@ argument_specs:
       hwcheck_pcp_events:
         type: list
         elements: str
-        default: ["rapl::RAPL_ENERGY_PKG", "rapl::RAPL_ENERGY_DRAM"]
-        description: What the perfevent agent counts, as libpfm names or as PMU.EVENT from sysfs.
+        default: [power.energy-pkg, power.energy-ram]
+        description: >-
+          What the perfevent agent counts. PMU.EVENT, from sysfs, is opened on the CPUs that the
+          kernel names: for RAPL, one on each socket. A libpfm name is opened on every CPU, or for
+          RAPL on every NUMA node, which is right only where a socket is one node.
       hwcheck_pcp_metrics:
         type: list
         elements: str
