@@ -1,10 +1,39 @@
-"""Groups and their members."""
+"""Users and groups: their names, their numbers, and who is a member."""
 
 import grp
+import pwd
 from typing import Any
 
 from .hwcheck_resource import Switch
-from .hwcheck_system import run
+from .hwcheck_system import Refusal, run
+
+
+def user_name(uid: int) -> str:
+    try:
+        return pwd.getpwuid(uid).pw_name
+    except KeyError:
+        return str(uid)
+
+
+def group_name(gid: int) -> str:
+    try:
+        return grp.getgrgid(gid).gr_name
+    except KeyError:
+        return str(gid)
+
+
+def user_id(name: str) -> int:
+    try:
+        return int(name) if name.isdigit() else pwd.getpwnam(name).pw_uid
+    except KeyError:
+        raise Refusal(f"The node has no user {name}.") from None
+
+
+def group_id(name: str) -> int:
+    try:
+        return int(name) if name.isdigit() else grp.getgrnam(name).gr_gid
+    except KeyError:
+        raise Refusal(f"The node has no group {name}.") from None
 
 
 def members(group: str) -> "list[str] | None":

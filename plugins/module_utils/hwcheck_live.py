@@ -5,7 +5,7 @@ import re
 import stat
 from typing import Any
 
-from .hwcheck_paths import group_id, group_name
+from .hwcheck_accounts import group_id, group_name
 from .hwcheck_resource import Resource, Switch
 from .hwcheck_system import Refusal, attempt, read_text
 

@@ -1,13 +1,12 @@
 """Files, links, folders, and single lines of other people's files."""
 
-import grp
 import os
-import pwd
 import re
 import stat
 from typing import Any
 
 from . import hwcheck_slurm as slurm
+from .hwcheck_accounts import group_id, group_name, user_id, user_name
 from .hwcheck_ledger import remove_if_empty, sha256
 from .hwcheck_resource import Resource
 from .hwcheck_system import Refusal, read_bytes, read_text, remove_file, replace_file, scratch_name
@@ -19,34 +18,6 @@ IDLE_HOOK = """#!/bin/sh
 # Left by hwcheck, since Slurm drains a node whose prolog or epilog is missing.
 exit 0
 """
-
-
-def user_name(uid: int) -> str:
-    try:
-        return pwd.getpwuid(uid).pw_name
-    except KeyError:
-        return str(uid)
-
-
-def group_name(gid: int) -> str:
-    try:
-        return grp.getgrgid(gid).gr_name
-    except KeyError:
-        return str(gid)
-
-
-def user_id(name: str) -> int:
-    try:
-        return int(name) if name.isdigit() else pwd.getpwnam(name).pw_uid
-    except KeyError:
-        raise Refusal(f"The node has no user {name}.") from None
-
-
-def group_id(name: str) -> int:
-    try:
-        return int(name) if name.isdigit() else grp.getgrnam(name).gr_gid
-    except KeyError:
-        raise Refusal(f"The node has no group {name}.") from None
 
 
 def ownership(status: os.stat_result) -> "dict[str, str]":

@@ -6,9 +6,8 @@ import stat
 from typing import Any, Iterator
 
 from . import hwcheck_slurm as slurm
-from .hwcheck_accounts import members
+from .hwcheck_accounts import group_name, members
 from .hwcheck_live import OPEN_FOR_A_JOB, PARANOID, module_loaded
-from .hwcheck_paths import group_name
 from .hwcheck_system import attempt, read_text
 
 WATCHDOG = "/proc/sys/kernel/nmi_watchdog"

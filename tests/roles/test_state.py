@@ -12,11 +12,12 @@ from hypothesis import strategies as st
 
 from plugins.module_utils import hwcheck_live as live
 from plugins.module_utils import hwcheck_slurm as slurm
+from plugins.module_utils.hwcheck_accounts import group_name, user_name
 from plugins.module_utils.hwcheck_builds import Build
 from plugins.module_utils.hwcheck_converge import KINDS, Convergence
 from plugins.module_utils.hwcheck_ledger import open_ledger, sha256
 from plugins.module_utils.hwcheck_live import Value
-from plugins.module_utils.hwcheck_paths import File, Folder, Line, group_name, user_name
+from plugins.module_utils.hwcheck_paths import File, Folder, Line
 from plugins.module_utils.hwcheck_resource import Node
 from plugins.module_utils.hwcheck_system import Refusal
 from tests.lab.cache import need_root
