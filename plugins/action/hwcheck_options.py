@@ -148,12 +148,12 @@ def declared_options(role: Path) -> dict[str, Any]:
     return dict(specs["argument_specs"]["main"].get("options", {}))
 
 
-def misspellings(names: list[str], declared: list[str]) -> Iterator[str]:
+def misspellings(names: list[str]) -> Iterator[str]:
     """A name that is nearly one of ours would otherwise be ignored in silence."""
-    unchecked = (role for role in ROLES.iterdir() if not (role / "meta/limits.yml").exists())
-    elsewhere = tuple(f"hwcheck_{role.name}_" for role in unchecked)
+    roles = [path.parents[1] for path in ROLES.glob("*/meta/argument_specs.yml")]
+    declared = [name for role in roles for name in declared_options(role)]
     for name in sorted(set(names) - set(declared)):
-        if name.startswith("hwcheck_") and not name.startswith(elsewhere):
+        if name.startswith("hwcheck_"):
             ours = [known.removeprefix("hwcheck_") for known in declared]
             for near in difflib.get_close_matches(name.removeprefix("hwcheck_"), ours, 1, 0.85):
                 yield f"{name} is no variable of hwcheck's. Did you mean hwcheck_{near}?"
@@ -164,7 +164,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
 
     def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
-        options, faults, declared = {}, [], []
+        options, faults = {}, []
         for role in sorted(path.parents[1] for path in ROLES.glob("*/meta/limits.yml")):
             names = list(declared_options(role))
             given = {n: self._templar.template(task_vars[n]) for n in names if n in task_vars}
@@ -175,8 +175,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             if "enabled" in options[role.name] and not in_play:
                 options[role.name]["enabled"] = False
             faults += role_faults
-            declared += names
-        faults += misspellings(list(task_vars), declared)
+        faults += misspellings(list(task_vars))
         if options["checker"].get("spec"):
             faults += spec_faults(options["checker"]["spec"])
         if faults:

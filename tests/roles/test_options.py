@@ -18,7 +18,6 @@ from plugins.action.hwcheck_options import (
 )
 
 CHECKED = sorted(path.parents[1] for path in ROLES.glob("*/meta/limits.yml"))
-DECLARED = [name for role in CHECKED for name in declared_options(role)]
 each_role = pytest.mark.parametrize("role", CHECKED, ids=lambda role: role.name)
 
 
@@ -106,8 +105,9 @@ def test_additions_to_the_spec_are_judged_by_the_checker():
 
 def test_a_misspelt_variable_is_caught_and_the_sites_own_are_not():
     names = ["hwcheck_acess_level", "hwcheck_perfctr_enabled", "hwcheck_rack", "hwcheck_node"]
-    assert list(misspellings(names, DECLARED)) == [
-        "hwcheck_acess_level is no variable of hwcheck's. Did you mean hwcheck_access_level?"
+    assert list(misspellings([*names, "hwcheck_kernel_patchs"])) == [
+        "hwcheck_acess_level is no variable of hwcheck's. Did you mean hwcheck_access_level?",
+        "hwcheck_kernel_patchs is no variable of hwcheck's. Did you mean hwcheck_kernel_patches?",
     ]
 
 
