@@ -53,6 +53,16 @@ def judge(ran: dict[str, Any]) -> dict[str, Any]:
     return {"failed": not ready, "verdict": node["verdict"], "msg": message}
 
 
+def save(report: str | None, folder: str, host: str) -> None:
+    """Without a report, that of an earlier run goes: it may say "ready"."""
+    path = Path(folder).expanduser() / f"{host.replace('/', '_')}.json"
+    if report:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(report + "\n")
+    else:
+        path.unlink(missing_ok=True)
+
+
 class ActionModule(ActionBase):  # type: ignore[misc]
     def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
@@ -64,10 +74,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         answer = self._execute_module(module_args=arguments, task_vars=task_vars)
         self._remove_tmp_path(self._connection._shell.tmpdir)
         ran = answer.get("ran", answer)
-        if options["report_folder"] and ran.get("stdout"):
-            folder = Path(options["report_folder"]).expanduser()
-            folder.mkdir(parents=True, exist_ok=True)
-            name = task_vars["inventory_hostname"].replace("/", "_")
-            (folder / f"{name}.json").write_text(ran["stdout"] + "\n")
+        if options["report_folder"]:
+            save(ran.get("stdout"), options["report_folder"], task_vars["inventory_hostname"])
         warnings = {"warnings": [STALE]} if answer.get("stale") else {}
         return {"changed": False, **judge(ran), **warnings}

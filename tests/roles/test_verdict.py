@@ -6,9 +6,9 @@ import os
 import pytest
 
 from plugins.action.hwcheck_options import ROLES, check_role
-from plugins.action.hwcheck_verify import judge
+from plugins.action.hwcheck_verify import judge, save
 from plugins.module_utils import hwcheck_promises as promises
-from plugins.module_utils.hwcheck_paths import group_name
+from plugins.module_utils.hwcheck_accounts import group_name
 from plugins.module_utils.hwcheck_slurm import parse_hooks
 
 
@@ -19,6 +19,13 @@ def test_each_broken_promise_gets_a_line_of_its_own():
     result = judge({"rc": 1, "stdout": json.dumps(report)})
     assert result["failed"]
     assert [line.split(":")[0] for line in result["msg"].splitlines()[1:]] == ["one", "two"]
+
+
+def test_a_check_without_a_report_leaves_no_earlier_one(tmp_path):
+    save("{}", str(tmp_path), "rack/1")
+    assert (tmp_path / "rack_1.json").read_text() == "{}\n"
+    save("", str(tmp_path), "rack/1")
+    assert list(tmp_path.iterdir()) == []
 
 
 @pytest.mark.parametrize(
