@@ -1,9 +1,6 @@
 - name: Look for hosts
   ansible.builtin.import_playbook: no_hosts.yml
 
-- name: Check the patched kernels
-  ansible.builtin.import_playbook: verify_kernel.yml
-
 - name: Check the nodes, and change nothing
   hosts: all
   gather_facts: false

@@ -1,13 +1,14 @@
+# For nodes without Python. Elsewhere verify.yml does this, and puts it in the report.
 - name: Check that the nodes run their patched kernel
   hosts: all
   gather_facts: false
   become: true
   tasks:
-    # A perfctr node proves its kernel by counting.
+    # The role perfctr verifies the kernel that it brings.
     - name: Verify the role kernel
       ansible.builtin.include_role:
         name: kernel
-        tasks_from: verify.yml
+        tasks_from: verify
         apply:
           tags: [verify]
       when:

@@ -23,19 +23,23 @@ options:
   roles: {description: Every role's checked variables., type: dict, required: true}
   target: {description: What the host is., type: str, required: true}
   user: {description: Who to check as., type: str, required: true}
+  kernel: {description: How the node falls short of the kernel that is asked for., type: str}
   fallback: {description: The checker's text. It is used where none is installed., type: str}
 """
 
 INSTALLED = "/usr/local/bin/hwcheck"
 NODES_SPEC = "/etc/hwcheck/hwcheck.toml"
 MEND = "Run setup.yml, or take this variable back for the node."
+KERNEL = "hwcheck_kernel_enabled"
+MEND_KERNEL = "Run setup.yml with hwcheck_kernel_reboot_ok, once the node is free."
 
 
 def failing_commands(broken: "dict[str, str]") -> str:
     """As tables of the spec, so that the report and its verdict hold them, and waivers apply."""
     text = ""
     for name, fault in sorted(broken.items()):
-        entry = {"name": name, "run": f"echo {shlex.quote(fault)}; exit 1", "fix": MEND}
+        fix = MEND_KERNEL if name == KERNEL else MEND
+        entry = {"name": name, "run": f"echo {shlex.quote(fault)}; exit 1", "fix": fix}
         text += "\n[[commands]]\n"
         text += "".join(f"{key} = {json.dumps(value)}\n" for key, value in entry.items())
     return text
@@ -61,6 +65,8 @@ def verify(params: "dict[str, Any]") -> "dict[str, Any]":
     env = dict(os.environ)
     prepare_process()
     broken = broken_promises(params["roles"], params["target"], params["user"])
+    if params["kernel"]:
+        broken[KERNEL] = f"the node {params['kernel']}"
     spec, nodes_spec = params["spec"] + failing_commands(broken), read_text(NODES_SPEC)
     if spec == nodes_spec:
         return {"ran": check(params, NODES_SPEC, env)}
@@ -78,8 +84,10 @@ def verify(params: "dict[str, Any]") -> "dict[str, Any]":
 
 def main() -> None:
     needed = {"required": True}
-    arguments = {"spec": needed, "target": needed, "user": needed, "fallback": {"no_log": True}}
-    module = AnsibleModule({"roles": {"type": "dict", **needed}, **arguments})
+    texts = {"spec": needed, "target": needed, "user": needed, "kernel": {}}
+    module = AnsibleModule(
+        {"roles": {"type": "dict", **needed}, "fallback": {"no_log": True}, **texts}
+    )
     try:
         result = verify(module.params)
     except OSError as error:

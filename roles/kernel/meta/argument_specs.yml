@@ -101,3 +101,9 @@ argument_specs:
   prepare:
     short_description: Build the kernel, and change nothing on the nodes
     options: *options
+  compare:
+    short_description: Find how the node falls short of the kernel that is asked for
+    options: *options
+  verify:
+    short_description: Fail a node that does not run the kernel that is asked for
+    options: *options

@@ -3,9 +3,8 @@ _hwcheck_kernel_key: "{{ _hwcheck_kernel_inputs.key }}"
 # Other arguments need a trial of their own, but no other build.
 _hwcheck_kernel_token: >-
   {{ (([_hwcheck_kernel_key] + hwcheck_kernel_arguments) | join(' ') | hash('sha256'))[:8] }}
-_hwcheck_kernel_missing: "{{ _hwcheck_kernel_key not in _hwcheck_kernel_node.facts.installed }}"
-_hwcheck_kernel_pending: >-
-  {{ _hwcheck_kernel_missing or _hwcheck_kernel_node.facts.settled | default('') != _hwcheck_kernel_token }}
+_hwcheck_kernel_missing: "{{ _hwcheck_kernel_state.facts.installed == '' }}"
+_hwcheck_kernel_pending: "{{ _hwcheck_kernel_state.facts.shortfall != '' }}"
 _hwcheck_kernel_build:
   KEY: "{{ _hwcheck_kernel_key }}"
   BUILD_DIR: "{{ hwcheck_kernel_build_dir }}"

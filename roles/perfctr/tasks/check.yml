@@ -1,6 +1,5 @@
 - name: Begin
   ansible.builtin.import_tasks: begin.yml
 
-- name: Prove that perfctr counts
-  ansible.builtin.import_tasks: verify.yml
-  check_mode: false
+- name: Prove that the node is ready
+  ansible.builtin.import_tasks: prove.yml

@@ -63,8 +63,8 @@
   when: _hwcheck_perfctr_with_kernel | bool
 
 # A node that rebooted was verified during its trial.
-- name: Prove that perfctr counts
-  ansible.builtin.include_tasks: verify.yml
+- name: Prove that the node is ready
+  ansible.builtin.include_tasks: prove.yml
   when:
     - not ansible_check_mode
     - not (_hwcheck_perfctr_with_kernel | bool and _hwcheck_kernel_reboots)

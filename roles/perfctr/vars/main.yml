@@ -22,9 +22,10 @@ _hwcheck_perfctr_extension:
     PERFCTR_SHA256: "{{ hwcheck_perfctr_source_sha256 | lower }}"
     PERFCTR_PATCH: "{{ hwcheck_perfctr_patch }}"
   send:
-    perfctr-source: "{{ _hwcheck_perfctr_source.path }}"
+    # Verifying needs no source.
+    perfctr-source: "{{ _hwcheck_perfctr_source.path | default('') }}"
   options:
     PERFCTR: "{{ 'm' if hwcheck_perfctr_module | bool else 'y' }}"
     PERFCTR_VIRTUAL: "y"
     PERFCTR_GLOBAL: "y"
-  verify_tasks: "{{ _hwcheck_perfctr_role }}/tasks/verify.yml"
+  verify_tasks: "{{ _hwcheck_perfctr_role }}/tasks/count.yml"

@@ -8,6 +8,14 @@
   register: verify_packed
   when: checker_packed is not defined or not hwcheck.checker.enabled
 
+- name: Compare the node's kernel with the one that is asked for
+  ansible.builtin.include_role:
+    name: kernel
+    tasks_from: compare
+    apply:
+      tags: [always]
+  when: verify_with_kernel | bool
+
 - name: Prove that the node is ready
   hwcheck_verify:
     target: "{{ hwcheck_node.target }}"
@@ -15,6 +23,7 @@
       {{ ([hwcheck.verify.user] + hwcheck.access.users
           + hwcheck_node.members.get(hwcheck.access.group, []) + ['nobody']) | select | first }}
     spec: "{{ hwcheck_spec_text }}"
+    kernel: "{{ _hwcheck_kernel_state.facts.shortfall if verify_with_kernel | bool else '' }}"
     fallback: "{{ verify_packed.path | default(none) }}"
   check_mode: false
   register: hwcheck_result

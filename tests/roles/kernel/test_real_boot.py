@@ -141,7 +141,7 @@ def test_so_does_one_that_will_not_load(lab):
 
 
 def test_a_good_kernel_becomes_the_default(lab):
-    arguments = ["site.list=a;b,$c"]
+    arguments = ["site.list=a;b,$c", 'site.words="a b"']
     result = lab.play(hwcheck_kernel_arguments=arguments)
     assert result.ok, result
     release = lab.guest.run("uname -r")
@@ -156,6 +156,11 @@ def test_a_good_kernel_becomes_the_default(lab):
 
     again = lab.play(hwcheck_kernel_arguments=arguments)
     assert again.ok and again.changed() == 0 and not again.ran("Start the build"), again
+
+    verified = lab.play("verify_kernel", hwcheck_kernel_arguments=arguments)
+    assert verified.ok and verified.ran("See whether the node runs"), verified
+    stale = lab.play("verify_kernel", hwcheck_kernel_arguments=arguments, hwcheck_kernel_patches=[])
+    assert not stale.ok and stale.says("no kernel with the inventory's"), stale
 
 
 def test_a_successor_that_panics_leaves_the_node_on_the_accepted_kernel(lab):

@@ -11,7 +11,6 @@ from tests.roles.kernel.playing import play
 
 pytestmark = pytest.mark.rig
 SETUP, UNDO = "playbooks/kernel.yml", "playbooks/undo_kernel.yml"
-VERIFY = "playbooks/verify_kernel.yml"
 
 
 @pytest.fixture
@@ -126,20 +125,6 @@ def test_a_red_hat_kernel_update_neither_takes_the_default_nor_gets_lost(nodes, 
     expected = MENU.replace("default=1", "default=3").replace("title", f"{updates}title", 1)
     assert menu.read_text() == expected
     assert policy.read_text() == FILES["etc/sysconfig/kernel"]
-
-
-@pytest.mark.slow
-def test_verifying_fails_a_node_that_is_not_on_its_patched_kernel(nodes, run):
-    (node,) = fleet = nodes(1)
-    before = run(VERIFY, fleet)
-    assert not before.ok and before.says("No patched kernel has been accepted"), before
-    assert run(SETUP, fleet, hwcheck_kernel_reboot_ok=True).ok
-    after = run(VERIFY, fleet)
-    assert after.ok and after.ran("See that the accepted") and after.changed() == 0, after
-    (node / "boot/grub/grub.conf").write_text(MENU)
-    node.run("shutdown")
-    fallen_back = run(VERIFY, fleet)
-    assert not fallen_back.ok and fallen_back.says(f"runs {RELEASE}, not the patched"), fallen_back
 
 
 @pytest.mark.slow

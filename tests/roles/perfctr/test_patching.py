@@ -14,17 +14,23 @@ from tests.roles.kernel.playing import play
 pytestmark = pytest.mark.rig
 
 
+def with_perfctr():
+    return {
+        "hwcheck_perfctr_enabled": True,
+        "hwcheck_perfctr_source": perfctr_archive(),
+        "hwcheck_perfctr_source_sha256": PAPI_SHA256,
+        "hwcheck_perfctr_users": ["nobody"],
+        "hwcheck_perfctr_make_arguments": ["CFLAGS=-O0"],
+    }
+
+
 def run(nodes, folder, source, **variables):
     return play(
         "playbooks/perfctr.yml",
         {f"n{number}": node.variables for number, node in enumerate(nodes)},
         folder,
         **old_kernel.asking_for(source),
-        hwcheck_perfctr_enabled=True,
-        hwcheck_perfctr_source=perfctr_archive(),
-        hwcheck_perfctr_source_sha256=PAPI_SHA256,
-        hwcheck_perfctr_users=["nobody"],
-        hwcheck_perfctr_make_arguments=["CFLAGS=-O0"],
+        **with_perfctr(),
         **variables,
     )
 

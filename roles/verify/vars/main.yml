@@ -1,0 +1,1 @@
+verify_with_kernel: "{{ hwcheck_kernel_enabled | default(false) | bool }}"
