@@ -68,9 +68,8 @@ def judge_added(counters: "Sequence[Counter]", patterns: "Sequence[str]") -> Out
     from fnmatch import fnmatchcase
 
     zones = {counter.source.split("/")[-2]: counter for counter in counters}
-    fix = Fix(
-        user=f"Add just {', '.join(z for z in zones if zones[z] in energy.addable(counters))}."
-    )
+    addable = energy.addable(counters)
+    fix = Fix(user=f"Add just {', '.join(zone for zone in zones if zones[zone] in addable)}.")
     for pattern in patterns:
         if not any(fnmatchcase(zone, pattern) for zone in zones):
             return absent(causes.DOMAIN_MISSING, f"powercap has no zone {pattern}", fix)
