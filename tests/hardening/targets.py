@@ -315,6 +315,5 @@ TARGETS = {
         lambda text: hwcheck_kernel_inputs.parse_config(text, "x"),
         samples.KERNEL_CONFIGS,
         AnsibleActionFail,
-        4 * KIB,
     ),
 }

@@ -49,6 +49,7 @@ def test_parser(name, damages, stretches):
         ("shell records", "hwcheck_step ", "0", " eu\nEND\n"),
         ("perf json", "", " ", "x"),
         ("pmdumptext", 'h:a.b.c["', "cpu1", ""),
+        ("kernel config", "CONFIG_A=", " ", "x"),
         ("sadf", "n1;600;", "1", ";1;2"),
         ("perf csv", "", "9", ".000000001;12;;cycles;900;100.00;;"),
         ("proc and sys", "@/proc/cpuinfo\nprocessor: ", "9", "\nphysical id: 0"),
