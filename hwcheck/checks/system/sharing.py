@@ -30,15 +30,20 @@ def judge_cpuset(node: "Node", exclusive: bool = False, ask_slurm: bool = True) 
     lacking = set(online).difference(allowed, isolated)
     if not lacking:
         return passed("the job may run on every CPU")
-    withheld = set(online).difference(allowed)
-    if ask_slurm and len(withheld) == slurm.reserved_cpus(node):
-        summary = f"the job has all but the {counted(len(withheld), 'CPU')} that Slurm keeps"
-        return passed(summary, reserved=cpulist.fold(withheld))
+    if ask_slurm and any(lacking <= kept for kept in _kept_by_slurm(node)):
+        summary = f"the job has all but the {counted(len(lacking), 'CPU')} that Slurm keeps"
+        return passed(summary, reserved=cpulist.fold(lacking))
     sockets = [socket for socket, cpus in facts.sockets(node).items() if lacking >= set(cpus)]
     summary = f"the job has {cpulist.named(set(allowed) & set(online))} of {cpulist.fold(online)}"
     summary += f", and none on socket {cpulist.fold(sockets)}" if sockets else ""
     outcome = failed(causes.PARTIAL_CPUSET, summary, lacking=cpulist.fold(lacking))
     return outcome if exclusive else outcome.as_warning()
+
+
+def _kept_by_slurm(node: "Node") -> "list[set[int]]":
+    from hwcheck.checks.system import reserved
+
+    return reserved.readings(node)
 
 
 def _allowed(node: "Node") -> "list[int]":
@@ -66,7 +71,9 @@ def _judge_unseen_jobs(node: "Node", exclusive: bool) -> Outcome:
     """Without cgroups a job may run on every CPU of a shared node, so its cpuset proves nothing."""
     summary = "other users' processes are hidden"
     given, online = node.env.get("SLURM_CPUS_ON_NODE"), len(facts.online_cpus(node))
-    if given and (given == str(online) or given == str(online - slurm.reserved_cpus(node))):
+    if given and (
+        given == str(online) or given in (str(online - len(kept)) for kept in _kept_by_slurm(node))
+    ):
         return passed(f"{summary}, but Slurm gave this job every CPU", verified=False)
     if not exclusive:
         return passed(f"{summary}; not verified", verified=False)

@@ -16,9 +16,11 @@ def test_a_job_with_all_but_the_reserved_cores_has_the_node(packed):
     config = (
         f"NodeName=listed Port=17004 {layout} CpuSpecList={cpus - 1}\n"
         f"NodeName=counted Port=17005 {layout} CoreSpecCount=1\n"
+        f"NodeName=first Port=17006 {layout} CpuSpecList=0\n"
     )
     with Cluster(config, {"/hwcheck": packed}) as cluster:
-        for name, status in (("listed", "pass"), ("counted", "pass"), ("n1", "warn")):
+        ends = {"listed": "pass", "counted": "pass", "first": "warn", "n1": "warn"}
+        for name, status in ends.items():
             command = f"SLURMD_NODENAME={name} taskset -c 0-{cpus - 2} /hwcheck --only system"
             ran = cluster.run(f"{command} --format json", user="alice", check=False)
             assert Checked(ran)["system.cpuset"]["status"] == status, name

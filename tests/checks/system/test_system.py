@@ -122,26 +122,49 @@ def test_a_container_with_its_own_processes_does_not_prove_a_node_exclusive(chec
     assert not faults(check(job(50, "7.0"), env=env, exclusive=True))
 
 
+def in_a_job(tmp_path, said, lacking, changes=None):
+    """Two sockets of four cores. The kernel deals CPUs to them in turn; 8-15 are second threads."""
+    files = {**QUIET, f"{CPUS}/online": "0-15", "/bin/scontrol": "", **(changes or {})}
+    for cpu in range(16):
+        files[f"{CPUS}/cpu{cpu}/topology/physical_package_id"] = cpu % 2
+        files[f"{CPUS}/cpu{cpu}/topology/thread_siblings_list"] = f"{cpu % 8},{cpu % 8 + 8}"
+    del files["/proc/1/comm"]
+    cpus = sorted(set(range(16)) - set(lacking))
+    env = {"PATH": "/bin", "SLURMD_NODENAME": "n1", "SLURM_CPUS_ON_NODE": str(len(cpus))}
+    shown = Completed(0, f"{said} CPUTot=16 Sockets=2 CoresPerSocket=4 ThreadsPerCore=2")
+    node = FakeNode(tmp_path, files, cpus, env, watch=lambda node: 0, run=lambda *_, **__: shown)
+    (tmp_path / "bin/scontrol").chmod(0o755)
+    return findings(node, "system", {"system": {"exclusive": True, "smt": True}})
+
+
 @pytest.mark.parametrize(
-    "said, cpus, is_whole",
+    "said, kept, as_many",
     [
-        ("CoreSpecCount=1 CPUSpecList=6-7 ThreadsPerCore=2", [0, 1, 2, 4, 5, 6], True),
-        ("CoreSpecCount=1 ThreadsPerCore=2", range(6), True),
-        ("CPUSpecList=0,4 ThreadsPerCore=1", range(6), True),
-        ("CoreSpecCount=1 CPUSpecList=6-7 ThreadsPerCore=2", range(4), False),
-        ("ThreadsPerCore=2", range(6), False),
-        ("CoreSpecCount=N/A", range(6), False),
+        ("CoreSpecCount=1 CPUSpecList=14-15", [7, 15], [14, 15]),
+        ("CPUSpecList=6-7", [6, 14], [6, 7]),
+        ("CPUSpecList=2", [2, 10], [1, 9]),
+        ("CPUSpecList=4 CPUTot=8", [1, 9], [2, 10]),
+        ("CoreSpecCount=3", [5, 6, 7, 13, 14, 15], [3, 5, 7, 11, 13, 15]),
+        ("CoreSpecCount=2", [0, 1, 8, 9], [0, 2, 8, 10]),
     ],
 )
-def test_cores_that_slurm_keeps_are_not_lacking(tmp_path, said, cpus, is_whole):
-    files = {**QUIET, f"{CPUS}/online": "0-7", "/bin/scontrol": ""}
-    del files["/proc/1/comm"]
-    env = {"PATH": "/bin", "SLURMD_NODENAME": "n1", "SLURM_CPUS_ON_NODE": str(len(cpus))}
-    probes = {"watch": lambda node: 0, "run": lambda argv, **options: Completed(0, said)}
-    node = FakeNode(tmp_path, files, cpus, env, **probes)
-    (tmp_path / "bin/scontrol").chmod(0o755)
-    expected = set() if is_whole else {("fail", "partial-cpuset"), ("unknown", "shared-node")}
-    assert faults(findings(node, "system", {"system": {"exclusive": True}})) == expected
+def test_only_the_very_cpus_that_slurm_keeps_may_be_lacking(tmp_path, said, kept, as_many):
+    assert not faults(in_a_job(tmp_path, said, kept))
+    assert faults(in_a_job(tmp_path, said, as_many)) == {("fail", "partial-cpuset")}
+    smaller = in_a_job(tmp_path, said, [*kept, 12])
+    assert faults(smaller) == {("fail", "partial-cpuset"), ("unknown", "shared-node")}
+
+
+@pytest.mark.parametrize("said", ["", "CoreSpecCount=N/A", "CPUSpecList=14 ThreadsPerCore=0"])
+def test_what_slurm_does_not_say_it_keeps_is_lacking(tmp_path, said):
+    assert in_a_job(tmp_path, said, [7, 15])["system.cpuset"].status == "fail"
+
+
+def test_kept_cpus_beside_isolated_ones_and_among_numa_nodes(tmp_path):
+    isolated = in_a_job(tmp_path, "CPUSpecList=14-15", [3, 7, 15], {f"{CPUS}/isolated": 3})
+    assert isolated["system.cpuset"].evidence == {"reserved": "7,15"}
+    halves = {f"{NUMA}/node0/cpulist": "0,4,8,12", f"{NUMA}/node8/cpulist": "2,6,10,14"}
+    assert not faults(in_a_job(tmp_path, "CPUSpecList=2-3", [4, 12], halves))
 
 
 @pytest.mark.parametrize("nodes, status", [("n1 n1\n", "warn"), ("n1 fake.site\n", "pass")])

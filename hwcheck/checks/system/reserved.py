@@ -1,0 +1,73 @@
+"""Which CPUs Slurm keeps for the system, with CoreSpecCount or CpuSpecList.
+
+Slurm names them in a numbering of its own: socket by socket, core by core, thread by thread.
+"""
+
+from hwcheck import TYPE_CHECKING
+from hwcheck.node import cpulist, facts, slurm
+
+if TYPE_CHECKING:
+    from hwcheck.node import Node
+
+_MOST_CORES = 65536
+
+
+def readings(node: "Node") -> "list[set[int]]":
+    """The kernel's CPUs, for each way in which scontrol's words can be meant. Mostly one."""
+    said = _shown(node)
+    try:
+        threads = int(said.get("ThreadsPerCore", 1))
+        kept = _cores(said, threads) if threads > 0 else []
+    except ValueError:
+        return []
+    return [
+        {cpu for place, cpu in enumerate(order) if place // threads in cores}
+        for order in (_orders(node) if kept else [])
+        for cores in kept
+    ]
+
+
+def _shown(node: "Node") -> "dict[str, str]":
+    name = node.env.get("SLURMD_NODENAME")
+    scontrol = node.which("scontrol") if name else None
+    if not (name and scontrol):
+        return {}
+    words = slurm._ask(node, [scontrol, "--all", "show", "node", name]).stdout.split()
+    # The first of each key: a comment or a reason, which come last, may hold any words.
+    return {key: value for key, _, value in (word.partition("=") for word in reversed(words))}
+
+
+def _cores(said: "dict[str, str]", threads: int) -> "list[set[int]]":
+    """In Slurm's numbering. It keeps whole cores, even where the list names one thread."""
+    sockets, each = int(said.get("Sockets", 1)), int(said.get("CoresPerSocket", 0))
+    listed = cpulist.parse(said.get("CPUSpecList", ""))
+    if listed:
+        # Where a core counts as one CPU, slurm.conf lists cores, and slurmd's answer threads.
+        of_cores = 0 < int(said.get("CPUTot", 0)) <= sockets * each
+        return [{cpu // threads for cpu in listed}, *([set(listed)] if of_cores else [])]
+    count = int(said.get("CoreSpecCount", 0))
+    if not (0 < count < sockets * each <= _MOST_CORES):
+        return []
+    # It takes from the sockets in turn: their last cores or, with spec_cores_first, their first.
+    in_turn = [socket * each + core for core in range(each) for socket in range(sockets)]
+    return [set(in_turn[-count:]), set(in_turn[:count])]
+
+
+def _orders(node: "Node") -> "list[list[int]]":
+    """The online CPUs as Slurm counts them. Some releases go by NUMA node within a socket."""
+    online = facts.online_cpus(node)
+    siblings = (f"{facts.CPU_FOLDER}/cpu{cpu}/topology/thread_siblings_list" for cpu in online)
+    members = (f"{facts.NUMA_FOLDER}/node{number}/cpulist" for number in facts.numa_nodes(node))
+    socket = _lowest_of_each(list(facts.sockets(node).values()))
+    numa = _lowest_of_each([node.read_cpus(path) or [] for path in members])
+    core = _lowest_of_each([node.read_cpus(path) or [] for path in siblings])
+    by_core = sorted(online, key=lambda cpu: (socket.get(cpu, 0), core.get(cpu, cpu), cpu))
+    return [by_core, sorted(by_core, key=lambda cpu: (socket.get(cpu, 0), numa.get(cpu, 0)))]
+
+
+def _lowest_of_each(groups: "list[list[int]]") -> "dict[int, int]":
+    """For each CPU the lowest of its group, which is what hwloc puts groups in order by."""
+    lowest: "dict[int, int]" = {}
+    for group in filter(None, groups):
+        lowest.update(dict.fromkeys(group, min(group)))
+    return lowest
