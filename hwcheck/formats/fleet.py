@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from hwcheck import TYPE_CHECKING, model
 from hwcheck.checks import causes
-from hwcheck.formats.folding import brief, fold, is_host_name
+from hwcheck.formats.folding import brief, fold_for_slurm, is_host_name
 from hwcheck.formats.page import cause_title, without_repeats
 from hwcheck.text import counted
 
@@ -100,7 +100,8 @@ class Exclusions:
             and not any(check.cause == causes.LOGIN_NODE.id for check in node.checks)
         ]
         names = {node.name: node.facts.get("slurm_name", _host(node)) or "" for node in unfit}
-        self.nodes = fold(filter(is_host_name, names.values()))  # People paste it into a shell.
+        # People paste it into a shell.
+        self.nodes = fold_for_slurm(filter(is_host_name, names.values()))
         self.doubts = []
         unlisted = [node.name for node in unfit if node.facts.get("slurm_name", "") is None]
         if unlisted:

@@ -1,4 +1,4 @@
-"""Folds names into a node set, nid[001-003,007], in a form that Slurm and ClusterShell read."""
+"""Folds names into a node set: nid[001-003,007]."""
 
 import re
 from functools import lru_cache
@@ -20,22 +20,29 @@ def is_host_name(name: str) -> bool:
 
 
 def fold(names: "Iterable[str]") -> str:
-    return _folded(frozenset(names))
+    return _folded(frozenset(names), False)
+
+
+def fold_for_slurm(names: "Iterable[str]") -> str:
+    """Slurm 22.05 refuses a list with text after a range, as in n[1-2]-ib or n[1-2].site."""
+    return _folded(frozenset(names), True)
 
 
 @lru_cache(maxsize=8)  # Several causes often have the same thousands of nodes.
-def _folded(names: "frozenset[str]") -> str:
+def _folded(names: "frozenset[str]", ranges_last: bool) -> str:
     families: "dict[tuple[str, str], list[str]]" = {}
     for name in names:
         match = _NUMBERED.fullmatch(name) if is_host_name(name) else None
-        if match:
-            prefix, digits, suffix = (
-                match.group(1, 2, 3) if match.group(2) else match.group(4, 5, 6)
-            )
+        prefix, digits, suffix = _pieces(match) if match else (name, "", "")
+        if digits and not (suffix and ranges_last):
             families.setdefault((prefix, suffix + "]"), []).append(digits)
         else:
             families[name, ""] = []
     return ",".join(_member(*key, families[key]) for key in sorted(families))
+
+
+def _pieces(match: "re.Match[str]") -> "tuple[str, ...]":
+    return match.group(1, 2, 3) if match.group(2) else match.group(4, 5, 6)
 
 
 def _member(prefix: str, suffix: str, numbers: "list[str]") -> str:

@@ -158,6 +158,10 @@ def output_of(command: "list[str]", seconds: float, env: "dict[str, str] | None"
     except subprocess.TimeoutExpired:
         raise OSError(f"{command[0]} did not answer within {seconds:g} s") from None
     if done.returncode:
-        said = " ".join(done.stderr.decode(errors="replace").split())
-        raise OSError(shorten(said) or f"{command[0]} exited with status {done.returncode}")
+        raise OSError(gist(done.stderr) or f"{command[0]} exited with status {done.returncode}")
     return done.stdout.decode(errors="replace")
+
+
+def gist(errors: bytes) -> str:
+    """A program's complaints as one line."""
+    return shorten(" ".join(errors.decode(errors="replace").split()), 400)

@@ -7,7 +7,7 @@ from hwcheck import TYPE_CHECKING
 from hwcheck.checks import reach
 from hwcheck.checks.outcome import Fix, unknown
 from hwcheck.errors import InputError
-from hwcheck.formats.folding import fold
+from hwcheck.formats.folding import fold_for_slurm
 from hwcheck.model import MOST_NODES
 from hwcheck.remote import hosts, launcher
 from hwcheck.remote.call import Answer
@@ -73,7 +73,8 @@ def ask(route: "Route", named: "list[str]", call: "Call", watcher: "Watcher") ->
 def _options(nodes: "list[str]", inside_a_job: bool, call: "Call") -> "list[str]":
     options = ["--job-name=hwcheck", "--ntasks-per-node=1", *_STEP]
     if nodes:
-        options += [f"--nodelist={fold(nodes)}", f"--nodes={len(nodes)}", f"--ntasks={len(nodes)}"]
+        size = len(nodes)
+        options += [f"--nodelist={fold_for_slurm(nodes)}", f"--nodes={size}", f"--ntasks={size}"]
     if not inside_a_job:
         options.append(f"--time={int(call.seconds // 60) + 2}")
     return options
@@ -160,10 +161,8 @@ class _Step:
                     late = self._call.seconds
                     break
         if not self._known:
-            said = " ".join(transcript.errors.decode(errors="replace").split())
-            raise InputError(
-                f"Slurm started nothing: {shorten(said, 400) or 'srun gave no reason'}"
-            )
+            said = launcher.gist(transcript.errors) or "srun gave no reason"
+            raise InputError(f"Slurm started nothing: {said}")
         for name in self._pending:
             yield transcript.answer(name, name, late)
 

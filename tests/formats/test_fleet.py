@@ -1,3 +1,4 @@
+import re
 import shlex
 
 import pytest
@@ -7,7 +8,7 @@ from hypothesis import strategies as st
 
 from hwcheck import api
 from hwcheck.formats import oddities
-from hwcheck.formats.folding import fold
+from hwcheck.formats.folding import fold, fold_for_slurm
 from hwcheck.model import Finding, NodeReport, Report
 from hwcheck.remote.hosts import expand
 from tests.formats.fleets import fleet, hostile, node
@@ -18,6 +19,8 @@ NAMES = st.from_regex(r"(n|r[12]n|10\.0\.0\.)[019]{0,3}(-ib|\.site\.test)?", ful
 @given(st.sets(NAMES, min_size=1, max_size=12))
 def test_folding_loses_and_invents_no_name(names):
     assert set(expand(fold(names))) == names == set(NodeSet(fold(names)))
+    assert set(expand(fold_for_slurm(names))) == names
+    assert not re.search(r"\][^,]", fold_for_slurm(names))
 
 
 @pytest.mark.parametrize(
@@ -80,3 +83,8 @@ def test_the_exclude_list_is_fit_for_slurm_and_for_a_shell():
 def test_a_node_that_was_reached_as_a_user_is_excluded_by_its_host_name():
     nodes = [node("root@n1", "busy"), node("root@n2", "silent"), node("root@n3")]
     assert api.exclude(Report(nodes)) == "n[1-2]"
+
+
+def test_in_the_exclude_list_nothing_follows_a_range():
+    nodes = [node(name, "busy") for name in ("a1-ib", "a2-ib", "n1", "n2")]
+    assert api.exclude(Report(nodes)) == "a1-ib,a2-ib,n[1-2]"

@@ -8,6 +8,7 @@ from tests.support import CHECKOUT, Checked
 
 pytestmark = [pytest.mark.rig, pytest.mark.slow]
 CHECK = "/hwcheck.run --spec /spec.toml --format json"
+SUFFIXED = "NodeName=a1-ib,a2-ib NodeAddr=127.0.0.2 Port=[17007-17008] CPUs=2\n"
 ALL_READY = dict.fromkeys(NODES, "ready")
 
 
@@ -73,6 +74,19 @@ def test_the_exclude_list_has_slurms_names_for_nodes_reached_under_others(cluste
     result = as_alice(cluster, f"/hwcheck.run --spec /spec.toml {via}")
     assert "Slurm lists no node as stranger" in result.stdout
     assert as_alice(cluster, f"srun {result.stdout.split()[-1]} hostname").stdout == "n3\n"
+
+
+def test_nodes_whose_names_go_on_after_the_number_are_reached_and_excluded(packed):
+    config = SUFFIXED + "PartitionName=ib Nodes=a1-ib,a2-ib,n3\n"
+    with Cluster(config, {"/hwcheck.run": packed}) as cluster:
+        cluster.write("/spec.toml", "job.setup = ['false']")
+        for name in ("a1-ib", "a2-ib"):
+            cluster.run(f"mkdir /var/lib/slurm/slurmd/{name}; systemd-run slurmd -D -N {name}")
+        cluster.wait_for({"a1-ib": "idle", "a2-ib": "idle"})
+        options = "--via slurm --slurm-args=-pib --node 'a[1-2]-ib' -o said.txt"
+        fleet = Fleet(as_alice(cluster, f"{CHECK} {options}"))
+        assert set(fleet.ends.values()) == {"not-ready setup-failed"}
+        assert as_alice(cluster, "srun -pib $(tail -n1 said.txt) hostname").stdout == "n3\n"
 
 
 def test_one_node_that_hangs_or_has_a_broken_python_costs_no_other(cluster):
