@@ -64,6 +64,9 @@ class Reader:
             _add_noise(node, answer.noise, answer.value.get("noise_waived"))
         return node
 
+    def interrupted(self, name: str) -> NodeReport:
+        return self.unanswered(name, unknown(reach.INTERRUPTED, "it had not answered yet"))
+
     def unanswered(self, name: str, outcome: "Outcome") -> NodeReport:
         request = self._request
         finding = filed(reach.ANSWER.id, outcome)

@@ -3,9 +3,8 @@
 import os
 
 from hwcheck import TYPE_CHECKING, remote
-from hwcheck.checks import areas, inspection, reach
+from hwcheck.checks import areas, inspection
 from hwcheck.checks.context import Plan
-from hwcheck.checks.outcome import unknown
 from hwcheck.checks.survey import survey
 from hwcheck.formats.folding import natural_order
 from hwcheck.model import READY, Interrupted, Report
@@ -41,9 +40,8 @@ def check(
     except (KeyboardInterrupt, Terminated):
         if not watcher.expected:
             raise
-        outcome = unknown(reach.INTERRUPTED, "it had not answered yet")
         for name in set(watcher.expected) - set(nodes):
-            nodes[name] = reader.unanswered(name, outcome)
+            nodes[name] = reader.interrupted(name)
         raise Interrupted(_report(nodes, login)) from None
     finally:
         answers.close()

@@ -120,9 +120,8 @@ def check(
         for image in names:
             nodes.append(_check_one(image, engine, call, request))
     except (KeyboardInterrupt, Terminated):
-        outcome = unknown(reach.INTERRUPTED, "it had not answered yet")
-        rest = [checking.Reader(request).unanswered(name, outcome) for name in names[len(nodes) :]]
-        raise Interrupted(Report(nodes + rest)) from None
+        nodes += map(checking.Reader(request).interrupted, names[len(nodes) :])
+        raise Interrupted(Report(nodes)) from None
     return Report(nodes)
 
 

@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shutil
-import subprocess
 import sys
 
 from hwcheck import TYPE_CHECKING
@@ -12,7 +11,7 @@ from hwcheck.errors import InputError
 from hwcheck.formats.validation import Invalid, field
 from hwcheck.model import MOST_NODES
 from hwcheck.node import trust
-from hwcheck.remote import hosts
+from hwcheck.remote import hosts, launcher
 from hwcheck.remote.route import Target, words
 from hwcheck.text import shorten, suggestion
 
@@ -33,7 +32,7 @@ def targets(path: str, wanted: "str | None") -> "list[Target]":
     return chosen(_listing(path), path, wanted)
 
 
-def chosen(text: bytes, path: str, wanted: "str | None") -> "list[Target]":
+def chosen(text: str, path: str, wanted: "str | None") -> "list[Target]":
     """From what `ansible-inventory --list` printed."""
     try:
         listing, variables = _parsed(text)
@@ -57,7 +56,7 @@ def chosen(text: bytes, path: str, wanted: "str | None") -> "list[Target]":
     return [_target(name, variables.get(name, {})) for name in dict.fromkeys(names)]
 
 
-def _listing(path: str) -> bytes:
+def _listing(path: str) -> str:
     if not os.path.exists(path):
         raise InputError(f"cannot read the inventory {path}: No such file or directory")
     beside_us = os.path.dirname(sys.executable)
@@ -75,26 +74,16 @@ def _listing(path: str) -> bytes:
         ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED="true",
         ANSIBLE_NOCOLOR="1",
     )
+    command = [program, "--inventory", os.path.abspath(path), "--list"]
     try:
-        done = subprocess.run(
-            [program, "--inventory", os.path.abspath(path), "--list"],
-            env=env,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            timeout=_SECONDS,
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
+        return launcher.output_of(command, _SECONDS, env)
+    except OSError as error:
         raise InputError(f"Ansible cannot read the inventory {path}: {error}") from None
-    if done.returncode:
-        said = " ".join(done.stderr.decode(errors="replace").split())
-        raise InputError(f"Ansible cannot read the inventory {path}: {shorten(said, 400)}")
-    return done.stdout
 
 
-def _parsed(text: bytes) -> "tuple[dict[str, Any], dict[str, Any]]":
+def _parsed(text: str) -> "tuple[dict[str, Any], dict[str, Any]]":
     """Each group's hosts and children, and each host's variables."""
-    listing = json.loads(text.decode(), object_hook=_unwrapped)
+    listing = json.loads(text, object_hook=_unwrapped)
     variables = field(field(listing, "_meta", (dict,)), "hostvars", (dict,))
     groups = {
         name: {key: _names(group, key) for key in ("hosts", "children")}

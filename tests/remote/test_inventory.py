@@ -25,20 +25,17 @@ LISTING = {
     "compute": {"hosts": ["n1"], "children": ["gpu"]},
     "gpu": {"hosts": ["g1", "n1"]},
 }
-
-
-def encoded(listing):
-    return json.dumps(listing).encode()
+DAMAGED = mutated(json.dumps(LISTING).encode()).map(lambda data: data.decode(errors="replace"))
 
 
 def test_each_host_comes_once_with_its_variables():
-    first, second = inventory.chosen(encoded(LISTING), "hosts", None)
+    first, second = inventory.chosen(json.dumps(LISTING), "hosts", None)
     assert (first.address, first.python, second.name) == ("127.0.0.1", "/opt/python", "g1")
     assert first.ssh_options == ["-p", "2222", "-o", "A b"]
 
 
 @settings(max_examples=300)
-@given(mutated(encoded(LISTING)) | reshaped(LISTING).map(encoded))
+@given(DAMAGED | reshaped(LISTING).map(json.dumps))
 def test_any_listing_gives_hosts_or_a_clear_error(text):
     try:
         targets = inventory.chosen(text, "hosts.ini", "compute,g1")
@@ -52,14 +49,20 @@ def test_any_listing_gives_hosts_or_a_clear_error(text):
 def test_groups_may_nest_deeply_and_share_children():
     chain = {f"g{n}": {"children": [f"g{n + 1}"] * 2} for n in range(5000)}
     listing = {**LISTING, "all": {"children": ["g0"]}, **chain, "g5000": {"hosts": ["n1"]}}
-    assert [target.name for target in inventory.chosen(encoded(listing), "", None)] == ["n1"]
+    assert [target.name for target in inventory.chosen(json.dumps(listing), "", None)] == ["n1"]
 
 
 def test_past_the_limits_it_is_refused():
     many = {**LISTING, "gpu": {"hosts": [f"n{n}" for n in range(100_001)]}}
-    for text, message in ((encoded(many), "100000 hosts at most"), (b"[" * 10**5, "no list of")):
+    for text, message in ((json.dumps(many), "100000 hosts at most"), ("[" * 10**5, "no list of")):
         with pytest.raises(InputError, match=message):
             inventory.chosen(text, "hosts", "n1")
+
+
+def test_what_ansible_cannot_read_is_refused_in_its_words(tmp_path):
+    (tmp_path / "hosts.ini").write_text("[compute:children]\nnowhere\n")
+    with pytest.raises(InputError, match=r"Ansible cannot read the inventory .*Failed to parse"):
+        inventory.targets(str(tmp_path / "hosts.ini"), None)
 
 
 @pytest.mark.parametrize("option", ["--inventory={}", "--ssh-config={}", "--via={} {{node}}"])
