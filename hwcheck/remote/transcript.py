@@ -43,6 +43,7 @@ class Transcript:
         self._mark = f"@{token} ".encode()
         self._unfinished = b""
         self._stray_bytes = 0
+        self._before_marks: "list[bytes]" = []
 
     @property
     def flooded(self) -> bool:
@@ -62,8 +63,9 @@ class Transcript:
             return
         for line in lines.split(b"\n"):
             # A launcher may put the node's name before each line, and a terminal a CR after it.
-            _, mark, ours = line.partition(self._mark)
+            before, mark, ours = line.partition(self._mark)
             if mark:
+                self._hear_unended_noise(before)
                 self._take(ours.decode("ascii", "replace").strip())
             else:
                 self._stray(line + b"\n")
@@ -89,6 +91,13 @@ class Transcript:
             return Answer(node, failure=unknown(reach.REQUEST_REFUSED, refused), refused=refused)
         crash = shorten(content["crashed"], 500)
         return Answer(node, failure=unknown(causes.INTERNAL_ERROR, crash))
+
+    def _hear_unended_noise(self, before: bytes) -> None:
+        """With no line break it stands before our first line, and a launcher's label before all."""
+        if len(self._before_marks) == 1 and self._before_marks[0].startswith(before):
+            self.noise = (self.noise + self._before_marks[0][len(before) :])[:_KEPT]
+        if len(self._before_marks) < 2:
+            self._before_marks.append(before)
 
     def _take(self, line: str) -> None:
         tag, kind, text = [*line.split(" ", 2), "", ""][:3]

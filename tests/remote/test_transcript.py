@@ -38,6 +38,16 @@ def test_an_answer_survives_any_chunks_a_prefix_and_a_terminal(step, prefix, end
     assert (answer.value, answer.noise) == (VALUE, "")
 
 
+@pytest.mark.parametrize("label", [b"", b"n1: "])
+def test_noise_with_no_line_break_is_heard(label):
+    assert heard(label + b"hello" + label.join(lines())).answer("n1").noise == "hello"
+
+
+def test_a_label_that_changes_is_no_noise():
+    stamped = b"".join(b"%d: %s" % pair for pair in enumerate(lines()))
+    assert heard(stamped).answer("n1").noise == ""
+
+
 @given(st.randoms())
 def test_the_mixed_lines_of_many_nodes_are_told_apart(random):
     queues = [lines(f"n{n}", [n, *VALUE]) for n in range(3)]
