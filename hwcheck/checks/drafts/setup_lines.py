@@ -31,6 +31,11 @@ _SUBCOMMANDS = {
 }
 _ONLY_PRINTS = ("list", "li", "avail", "av", "show")
 _DEEPEST = 4
+# Any redirection of output but to /dev/null or to another descriptor. >& FILE writes that file.
+_WRITES = re.compile(r">(?!>|&\s*(?:\d+|-)(?![\w./])|&?\s*/dev/null\b)")
+_ARGUMENT_WITH_NO_DEFAULT = re.compile(r"\$[1-9@*]|\$\{[1-9@*](?!:?-)")
+# As sh, and then csh, sets a variable.
+_ASSIGNED = re.compile(r"\b(\w+)=|\bset(?:env)?\s+(\w+)")
 
 
 class Selection:
@@ -53,12 +58,15 @@ class Selection:
         for command in statement.commands:
             if command.name == "mkdir":
                 self._made.update(map(_plain, command.words[1:]))
-        if statement.is_function or not any(map(_sets_up, statement.commands)):
+        if not any(map(_sets_up, statement.commands)):
+            return
+        if statement.is_function:  # Its variables may be its own, so none counts as lost.
+            self.doubtful[statement.line] = "it is a function"
             return
         doubt = self._doubt(statement)
         if doubt:
             self.doubtful[statement.line] = doubt
-            self._lost.update(re.findall(r"\b(\w+)=", statement.text))
+            self._lost.update(map("".join, _ASSIGNED.findall(statement.text)))
         else:
             self.kept.append(statement)
 
@@ -74,11 +82,9 @@ class Selection:
                 return "it runs eval"
             if command.name in ("cd", "pushd") and self._made & set(map(_plain, command.words[1:])):
                 return "the job makes that folder itself"
-        if re.search(r">(?!&|>?\s*/dev/null)", re.sub(r">>", ">", statement.text)):
+        if _WRITES.search(statement.text):
             return "it may write a file"
-        if re.search(r"\$\{?[1-9@*]", statement.text) and not re.search(
-            r"\$\{\d:?-", statement.text
-        ):
+        if _ARGUMENT_WITH_NO_DEFAULT.search(statement.text):
             return "it needs the script's arguments"
         used = self._lost.intersection(re.findall(r"\$\{?(\w+)", statement.text))
         return f"it needs ${min(used)}, which is left out" if used else None

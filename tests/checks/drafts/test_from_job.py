@@ -101,6 +101,9 @@ def test_shell(start, shell):
         "case $(hostname) in\n  nid*) module load a ;;\n  *) module load b ;;\nesac",
         "SIZES=(1 2\n  3)",
         "ulimit -s unlimited 2>/dev/null",
+        "module load a >>/dev/null 2>&1",
+        "module load a >& /dev/null",
+        "CASE=${1:-small}",
     ],
 )
 def test_setup_that_is_kept(line):
@@ -118,6 +121,9 @@ def test_setup_that_is_kept(line):
         "eval $COMMAND",
         "eval `echo rm -r old`",
         "module load a >modules.log",
+        "module load a >>modules.log",
+        "module load a >& modules.log",
+        "module load a >&1.log",
         "trap 'rm -r old' EXIT",
         "conda install numpy",
         "run() {\n  export A=1\n}",
@@ -125,6 +131,7 @@ def test_setup_that_is_kept(line):
         "mkdir -p ${OUT}/a\ncd $OUT/a",
         "D=$(mktemp -d)\ncd $D",
         "CASE=$1",
+        "CASE=${1:-small}/$2",
         "export API_TOKEN=hunter2hunter2",
     ],
 )
@@ -148,6 +155,17 @@ def test_a_csh_script():
     spec = drafted(f"#!/bin/csh\n{block}\nsetenv PAT_RT_PERFCTR PAPI_TOT_INS\n./solve")
     assert spec["job"]["setup"] == [block, "setenv PAT_RT_PERFCTR PAPI_TOT_INS"]
     assert spec["papi"] == {"sets": {"A": ["PAPI_TOT_INS"]}}
+
+
+@pytest.mark.parametrize("line", ["set D = `mktemp -d`", "setenv D `mktemp -d`"])
+def test_in_csh_too_what_needs_a_variable_that_is_left_out_goes_with_it(line):
+    spec = drafted(f"#!/bin/csh\n{line}\ncd $D\nsetenv LAST 1")
+    assert spec["job"]["setup"] == ["setenv LAST 1"]
+
+
+def test_setup_in_a_function_is_not_left_out_in_silence():
+    draft = from_job.draft("prepare() {\n  module load papi\n}\nprepare", "job.sh")
+    assert draft.notes["job"] == ["Line 1 is left out: it is a function."]
 
 
 def test_a_draft_runs_outside_a_job_and_does_none_of_its_work(tmp_path):
