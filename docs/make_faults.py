@@ -12,6 +12,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
 
+import hwcheck.campaign.causes  # noqa: F401 - declares the audit's checks
 from hwcheck.checks import areas
 from tests import ledger
 from tests.faults.rows import LEFT_OUT, STAGED
@@ -87,8 +88,8 @@ def soak(entries: list[Entry], old: str) -> str:
 def checks(entries: list[Entry], old: str) -> str:
     seen = defaultdict(set)
     for entry in entries:
-        if "check" in entry and entry["passed"] and entry["status"] in _SEEN:
-            seen[entry["check"], entry["kind"]].add(_SEEN[entry["status"]])
+        if "check" in entry and entry["passed"] and _conclusion(entry):
+            seen[entry["check"], entry["kind"]].add(_conclusion(entry))
     known = {
         name: [cell.strip() for cell in cells.split("|")]
         for name, cells in re.findall(r"^\| `([^`]+)` \|(.*)\|$", old, re.MULTILINE)
@@ -106,12 +107,16 @@ def checks(entries: list[Entry], old: str) -> str:
     return _table(header, [(f"`{name}`", *cells(name)) for name in check_ids()])
 
 
+def _conclusion(entry: Entry) -> str:
+    """Empty if the check did not run. A fault on the way to a node leaves that node unknown."""
+    if entry["check"].startswith("reach.") and entry["status"] == "unknown":
+        return "fault"
+    return _SEEN.get(entry["status"], "")
+
+
 def check_ids() -> list[str]:
-    """Those of nodes and images. The audit's checks are of files."""
-    names = sorted(areas.all_checks())
-    return [
-        name for area in (*areas.NAMES, "reach") for name in names if name.startswith(f"{area}.")
-    ]
+    names, in_order = sorted(areas.all_checks()), (*areas.NAMES, "reach", "audit")
+    return [name for area in in_order for name in names if name.startswith(f"{area}.")]
 
 
 def _table(header: tuple[str, ...], rows: list[tuple[Any, ...]]) -> str:

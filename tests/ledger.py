@@ -69,6 +69,23 @@ def note_report(report):
             note(check=check["id"], status=check["status"], kind=FIXTURES if saved else kind)
 
 
+def note_reached(report, logs_in):
+    """A report names reach's checks only where they fail. Slurm and images involve no login."""
+    for node in report["nodes"]:
+        said = {check["id"] for check in node["checks"]}
+        tried = ["reach.answer", *["reach.quiet-login"] * logs_in]
+        for check_id in tried if "reach.answer" not in said else ():
+            if check_id not in said:
+                note(check=check_id, status="pass", kind=kind_of(check_id, None))
+
+
+def note_audit(result, kind=None):
+    """The findings of an audit's JSON. By default its files are from a real tool, run just now."""
+    parts = (*result["files"], *result["configurations"], {"checks": result["trends"]})
+    for check in (check for part in parts for check in part["checks"]):
+        note(check=check["id"], status=check["status"], kind=kind or kind_of(check["id"], None))
+
+
 def read(folder):
     """Each recorded test's entries, and whether it passed."""
     for path in sorted(Path(folder).glob("*.jsonl")):

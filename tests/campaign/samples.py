@@ -2,6 +2,7 @@
 
 from hwcheck.campaign import readers
 from hwcheck.campaign.audit import Audit, Expectations
+from tests import ledger
 
 PKG = "perfevent.hwcounters.rapl__RAPL_ENERGY_PKG.value"
 DRAM = "perfevent.hwcounters.rapl__RAPL_ENERGY_DRAM.value"
@@ -75,12 +76,14 @@ def values(run):
     return {name: count.value for name, count in run.counters.items()}
 
 
-def audited(*texts, labels=(), **stated):
+def audited(*texts, labels=(), kind=ledger.FIXTURES, **stated):
     runs = [run for text in texts for run in parsed(text)]
     for number, run in enumerate(runs):
         run.path, run.labels = f"file{number}", labels[number] if labels else {}
     assert len(runs) >= len(texts)
-    return Audit(runs, Expectations(**stated))
+    audit = Audit(runs, Expectations(**stated))
+    ledger.note_audit(audit.to_json(), kind)
+    return audit
 
 
 def raised(*texts, **stated):

@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from tests import ledger
 from tests.checks.counters.test_guests_rig import holding
 from tests.support import checked_in
 
@@ -49,7 +50,9 @@ def counted(guest, user, options, command):
         f"/hwcheck run --results {folder} {options} -- {command}", user=user, timeout=900
     )
     assert result.returncode == 0, result.stderr
-    (row,) = json.loads(guest.run(f"cat {folder}/results.json").stdout)["configurations"]
+    merged = json.loads(guest.run(f"cat {folder}/results.json").stdout)
+    ledger.note_audit(merged, ledger.EMULATED)
+    (row,) = merged["configurations"]
     return [spread["mean"] for spread in row["counters"].values()]
 
 

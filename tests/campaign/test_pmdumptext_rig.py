@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests import ledger
 from tests.campaign.samples import PKG, audited
 from tests.lab.collectors import collectors_container
 
@@ -34,7 +35,7 @@ def test_every_layout_and_a_dropped_column():
         }
         page = int(node.run("getconf PAGESIZE").stdout)
     for form, log in logs.items():
-        audit = audited(log)
+        audit = audited(log, kind=ledger.REAL)
         (run,) = audit.runs
         last = list(run.counters.values())[-1]
         assert (last.value, last.series["samples"]) == (pytest.approx(page, rel=0.01), 3), form

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests import ledger
 from tests.lab.slurm import NODES, Cluster
 
 pytestmark = [pytest.mark.rig, pytest.mark.slow]
@@ -29,9 +30,9 @@ def test_srun_leaves_a_record_for_each_rank(alice):
     assert [(r["rank"], r["ranks"], r["host"]) for r in records] == [
         (n, 3, NODES[n]) for n in range(3)
     ]
-    (row,) = json.loads(alice("/hwcheck audit hwcheck-results --format json").stdout)[
-        "configurations"
-    ]
+    merged = json.loads(alice("/hwcheck audit hwcheck-results --format json").stdout)
+    ledger.note_audit(merged)
+    (row,) = merged["configurations"]
     assert (row["trusted"], row["runs"], row["scope"]) == (True, 2, "sum of 3 ranks, user mode")
 
 

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from hwcheck.campaign import readers
+from tests import ledger
 from tests.campaign.samples import counts
 from tests.lab import perfex
 from tests.lab.cache import CHECKOUT, cached, need_programs
@@ -91,7 +92,9 @@ def test_energy_is_right_across_wraps(tmp_path, packed):
         ]
         >= 2
     )
-    (row,) = json.loads((tmp_path / "results.json").read_text())["configurations"]
+    merged = json.loads((tmp_path / "results.json").read_text())
+    ledger.note_audit(merged, ledger.STAND_IN)
+    (row,) = merged["configurations"]
     assert row["figures"]["watts"]["mean"] == pytest.approx(1000, rel=0.15)
 
 

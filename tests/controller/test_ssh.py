@@ -37,7 +37,7 @@ def only_fabric(tmp_path):
 
 def check(sshd, nodes, *args, config="", **options):
     common = ["--ssh-config", sshd.config_with(config), "--spec", sshd.folder / "spec.toml"]
-    return Fleet(hwcheck("--node", nodes, *common, "--format=json", *args, **options))
+    return Fleet(hwcheck("--node", nodes, *common, "--format=json", *args, **options), logs_in=True)
 
 
 def test_every_node_is_named_with_its_cause_and_nothing_is_left(sshd, client):

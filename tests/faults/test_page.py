@@ -18,7 +18,9 @@ PAGE = make_faults.PAGE.read_text(encoding="utf-8")
 REPORTS = CHECKOUT.parent / "shared" / "faults.tsv"
 RECORDED_TESTS = """
 import pytest
-from tests.support import FakeNode, checked, findings
+from tests.campaign.samples import audited, counts
+from tests.remote.support import Fleet
+from tests.support import FakeNode, checked, findings, hwcheck
 
 def test_real(tmp_path):
     checked(tmp_path, "env.set = ['PATH']")
@@ -30,6 +32,13 @@ def test_stand_in(tmp_path):
 def test_fixture(tmp_path):
     findings(FakeNode(tmp_path), "sysstat")
 
+def test_audit():
+    audited(counts())
+
+@pytest.mark.stand_in("reach")
+def test_reach():
+    Fleet(hwcheck("--node=true,false", "--via={node}", "--format=json"))
+
 def test_that_fails(tmp_path):
     checked(tmp_path, "env.unset = ['PATH']")
     assert False
@@ -38,8 +47,7 @@ def test_that_fails(tmp_path):
 
 def test_every_check_has_a_line():
     listed = set(re.findall(r"^\| `([a-z]+\.[a-z-]+)` \|", PAGE, re.MULTILINE))
-    declared = {name for name in areas.all_checks() if not name.startswith("audit.")}
-    assert listed == declared, "run python3 -m docs.make_faults"
+    assert listed == set(areas.all_checks()), "run python3 -m docs.make_faults"
     assert make_faults.page(PAGE) == PAGE
 
 
@@ -60,10 +68,12 @@ def test_a_check_is_listed_with_what_passing_tests_ran_it_on(tmp_path):
     env = {**os.environ, "HWCHECK_RESULTS": "results", "PYTHONPATH": str(CHECKOUT)}
     command = [sys.executable, "-m", "pytest", "-p", "tests.conftest", "test_some.py"]
     done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
-    assert "1 failed, 3 passed" in done.stdout
+    assert "1 failed, 5 passed" in done.stdout
     page = make_faults.page(PAGE, tmp_path / "results")
     assert "| `env.set` |  |  | pass | fault |  |" in page
     assert "| `sysstat.tool` |  |  |  |  | absent |" in page
+    assert "| `audit.ipc` |  |  |  |  | pass |" in page
+    assert "| `reach.answer` |  |  |  | fault |  |" in page
     assert "| `env.unset` | not recorded |" in page
     assert page.partition("<!-- checks")[0] == PAGE.partition("<!-- checks")[0]
 

@@ -14,12 +14,13 @@ SPEC = "job.setup = ['test -z \"$BROKEN\"']\n"
 class Fleet:
     """A JSON report, held against the schema. `ends` has each node's verdict and causes."""
 
-    def __init__(self, result, status=None):
+    def __init__(self, result, status=None, logs_in=False):
         assert result.stdout, result.stderr
         assert "Traceback" not in result.stderr
         self.report = json.loads(result.stdout)
         jsonschema.Draft7Validator(REPORT_SCHEMA).validate(self.report)
         ledger.note_report(self.report)
+        ledger.note_reached(self.report, logs_in)
         by_verdict = {"not-ready": 1, "unknown": 3}.get(self.report["verdict"], 0)
         assert result.returncode == (by_verdict if status is None else status)
         self.nodes = {node["name"]: node for node in self.report["nodes"]}

@@ -26,6 +26,7 @@ deaf) exec </dev/null ;;
 cut) sh -c "$2" | head -n 3; exit ;;
 flood) exec yes ;;
 noisy) echo hello ;;
+titled) printf '\\033]0;title\\007' ;;
 own) export HWCHECK_SPEC=spec.toml ;;
 invalid) export HWCHECK_SPEC=launcher ;;
 counted*) mkdir slot || exit 1; sh -c "$2" >out; rmdir slot; exec cat out ;;
@@ -41,7 +42,8 @@ def via(tmp_path):
 
 
 def check(nodes, via, *args, **options):
-    return Fleet(hwcheck("--node", nodes, "--via", via, "--format=json", *args, **options))
+    result = hwcheck("--node", nodes, "--via", via, "--format=json", *args, **options)
+    return Fleet(result, logs_in=True)
 
 
 def test_every_node_is_named_with_its_cause(via, spec):
@@ -55,6 +57,7 @@ def test_every_node_is_named_with_its_cause(via, spec):
         "cut": "unknown bad-answer",
         "flood": "unknown bad-answer",
         "noisy": "unknown noisy-login",
+        "titled": "unknown noisy-login",
     }
     fleet = check(",".join(ends), via, "--spec", spec)
     assert fleet.ends == ends
