@@ -81,7 +81,7 @@ class Audit:
 
 def _judge(run: "Measurement", stated: Expectations) -> "list[Finding]":
     found = flags.judge(run, stated.sockets.get(""))
-    if run.kind in ("pmdumptext", "pcplog"):
+    if run.is_log:
         from hwcheck.campaign import columns
 
         found += columns.judge(run, stated.sockets, stated.metrics)

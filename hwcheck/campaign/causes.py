@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 COMPLETE = Check("audit.complete", "The run succeeded, and its results are whole")
 COUNTED = Check("audit.counted", "Every event has a value")
 UNMULTIPLEXED = Check("audit.unmultiplexed", "Every event had a counter all the time")
-NONZERO = Check("audit.nonzero", "No event that any program triggers reads 0")
+NONZERO = Check("audit.nonzero", "No count is negative, or 0 for what any program triggers")
 ANCHOR = Check("audit.anchor", "An event that several runs share agrees between them")
 IPC = Check("audit.ipc", "Instructions for each cycle are what a processor can do")
 CLOCK = Check("audit.clock", "Cycles over CPU time are near the processor's clock")
@@ -60,6 +60,13 @@ IMPOSSIBLE_ZERO = Cause(
     "an event that any program triggers reads 0",
     "The counter started and counted nothing, as under a hypervisor that filters events.",
     Fix(user="Discard the figure. Run `hwcheck` on the compute node for the cause."),
+)
+NEGATIVE_COUNT = Cause(
+    "negative-count",
+    "an event's count is below 0",
+    "Nothing happens a negative number of times. The counter wrapped, or the event is the "
+    "difference of two others that do not measure what it assumes.",
+    Fix(user="Discard the figure. For a derived PAPI preset, count its native events."),
 )
 KERNEL_ONLY = Cause(
     "kernel-only-event",

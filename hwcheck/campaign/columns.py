@@ -67,7 +67,8 @@ def _sockets(hosts: "Hosts", stated: "dict[str, int]") -> "Iterator[Finding]":
     }
     most = max(map(len, energy.values()), default=0)
     for (host, metric), instances in energy.items():
-        given = stated.get(host) or stated.get("")
+        alike = (number for name, number in stated.items() if name and _is_same(name, host))
+        given = stated.get(host) or next(alike, None) or stated.get("")
         seen = f"has {counted(len(instances), 'instance')} ({listed(instances)})"
         if given and len(instances) > given:
             outcome = failed(causes.IMPLAUSIBLE_POWER, f"{seen} for {counted(given, 'socket')}")

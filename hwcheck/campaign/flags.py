@@ -40,7 +40,7 @@ def judge(run: "Measurement", sockets: "int | None" = None) -> "list[Finding]":
         return [finding(causes.COMPLETE, failed(causes.COMMAND_FAILED, summary))]
     found = list(run.noticed)
     for family, members in roles.families(run.counters).items():
-        found += _event(family, members)
+        found += _event(family, members, may_be_negative=run.is_log)
     if run.counters:
         raised = {each.id for each in found}
         found += [finding(c, passed(words)) for c, words in _ALL_IS_WELL if c.id not in raised]
@@ -55,7 +55,7 @@ def judge(run: "Measurement", sockets: "int | None" = None) -> "list[Finding]":
     return found
 
 
-def _event(family: str, members: "dict[str, Count]") -> "Iterator[Finding]":
+def _event(family: str, members: "dict[str, Count]", may_be_negative: bool) -> "Iterator[Finding]":
     text, first = next(iter(members.items()))
     subject = family if len(members) > 1 else text
     name, value = roles.Name(text), roles.total(members)
@@ -69,7 +69,9 @@ def _event(family: str, members: "dict[str, Count]") -> "Iterator[Finding]":
         summary = f"had a counter for {share:.1%} of the time"
         yield finding(causes.UNMULTIPLEXED, failed(causes.MULTIPLEXED, summary), subject)
     modes = first.modes or name.modes
-    if value == 0 and name.role in roles.NEVER_ZERO and modes != "k":
+    if value < 0 and not may_be_negative and first.unit != JOULES:  # For energy it is a wrap.
+        yield finding(causes.NONZERO, failed(causes.NEGATIVE_COUNT, f"read {value:,}"), subject)
+    elif value == 0 and name.role in roles.NEVER_ZERO and modes != "k":
         yield finding(causes.NONZERO, failed(causes.IMPOSSIBLE_ZERO, "read 0"), subject)
     elif value == 0 and name.role == "scheduling" and modes == "u":
         summary = "is always 0 in user mode"

@@ -59,9 +59,18 @@ def launcher_in(node: "Node", argv: "Sequence[str]", depth: int = 2) -> "str | N
         is_script = text.startswith("#!") and re.match(r"#!.*[/ ](?:ba|da|k|z|t?c)?sh\b", text)
         # A program such as ldd or a compiler's wrapper is a script too, but nobody's job script.
         return _launcher_in_text(node, text, depth - 1) if is_script else None
-    operand = next((word for word in argv[1:] if not word.startswith(("-", "+"))), "")
-    is_text = any(re.fullmatch(r"-[a-z]*c[a-z]*", word) for word in argv[1:])
-    return _launcher_in_text(node, operand if is_text else _text_of(node, operand), depth - 1)
+    return _launcher_in_text(node, _text_for_a_shell(node, argv[1:]), depth - 1)
+
+
+def _text_for_a_shell(node: "Node", words: "Sequence[str]") -> str:
+    """Its first operand with -c, and else that file's text. Later words are the script's own."""
+    is_text = is_value = False
+    for word in words:
+        if not (is_value or word.startswith(("-", "+"))):
+            return word if is_text else _text_of(node, word)
+        is_text |= bool(re.fullmatch(r"-[A-Za-z]*c[A-Za-z]*", word))
+        is_value = bool(re.fullmatch(r"[-+][A-Za-z]*[oO]|--rcfile|--init-file", word))
+    return ""
 
 
 def _is_launcher(name: str) -> bool:

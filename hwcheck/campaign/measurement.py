@@ -77,5 +77,14 @@ class Measurement:
         return not self.status and all(each.cause != RANKS_MISSING.id for each in self.noticed)
 
     @property
+    def is_log(self) -> bool:
+        return self.kind in ("pmdumptext", "pcplog")
+
+    @property
+    def is_of_work(self) -> bool:
+        """A log or a snapshot is taken beside a run, and is none itself."""
+        return not self.is_log and self.kind != "numastat"
+
+    @property
     def tool(self) -> str:
         return "perf-stat" if self.kind.startswith("perf-stat") else self.kind

@@ -23,7 +23,6 @@ TOLERANCE = 0.05
 _ROOM_FOR_NOISY_ANCHORS = 4
 _NO_ANCHORS = ("cpu-time", "duration", "scheduling")
 _FEWEST_TO_COMPARE = 100
-_WITH_NO_WORK = ("pmdumptext", "pcplog", "numastat")
 
 
 class Spread:
@@ -61,14 +60,14 @@ class Row:
     @property
     def size(self) -> int:
         """Its runs, less the logs and snapshots that were taken beside them."""
-        return sum(run.kind not in _WITH_NO_WORK for run in self.runs) or len(self.runs)
+        return sum(run.is_of_work for run in self.runs) or len(self.runs)
 
     def _figures(self) -> "dict[str, Spread]":
         values: "dict[str, list[float]]" = {}
-        timed = [run for run in self.runs if run.kind not in _WITH_NO_WORK] or self.runs
+        has_work = any(run.is_of_work for run in self.runs)
         for run in self.runs:
             own = derived.of_run(run)
-            if run.seconds is not None and run in timed:
+            if run.seconds is not None and (run.is_of_work or not has_work):
                 own = {
                     "baseline_seconds" if run.set_name == BASELINE else "seconds": run.seconds,
                     **own,
@@ -158,7 +157,7 @@ def _counters(runs: "Sequence[Measurement]") -> "dict[str, Spread | None]":
 
 
 def judge(row: Row, anchors: "Sequence[str]", tolerance: float) -> "list[Finding]":
-    runs = [run for run in row.runs if run.counters and run.kind not in _WITH_NO_WORK]
+    runs = [run for run in row.runs if run.counters and run.is_of_work]
     named = [*anchors, *(name for run in runs for name in run.anchors)]
     found = list(_anchors(runs, named, tolerance))
     ipc = row.figures.get("ipc")

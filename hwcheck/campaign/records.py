@@ -19,7 +19,7 @@ _LARGEST = 64 * 1024 * 1024
 
 _NUMBER = (int, float)
 _OPTIONAL_NUMBER = (int, float, type(None))
-# A dict with the key str maps any names; a list holds any number of its one entry.
+# In a dict the key str stands for any other name; a list holds any number of its one entry.
 _COUNT = {"value": _OPTIONAL_NUMBER, "unit": str, "running": _NUMBER, "modes": str, "shared": bool}
 _SHAPE = {
     "labels": {str: str},
@@ -34,7 +34,7 @@ _SHAPE = {
     "rank": int,
     "ranks": int,
     "host": str,
-    "hardware": {str: (str, int, float, type(None))},
+    "hardware": {str: (str, int, float, type(None)), "nominal_ghz": _OPTIONAL_NUMBER},
     "status": int,
     "started": _NUMBER,
     "seconds": _NUMBER,

@@ -68,6 +68,8 @@ CASES = [
     ("impossible-zero", [counts(instructions=0)], [counts(migrations=0, **{"cycles:k": 0})]),
     ("impossible-zero", ["tsc 9\nevent 0x004100C0@0 0\n"], ["tsc 9\nevent 0x00410041@0 0\n"]),
     ("impossible-zero", [energy("0.00")], [perf(("0.00", "Joules power/energy-gpu/"))]),
+    ("negative-count", ["tsc 9\nevent 0x00410041@0 -7\n"], ["tsc 9\nevent 0x00410041@0 7\n"]),
+    ("negative-count", [pat_report(extra="  PAPI_L2_DCH  -5,000\n")], ["a:b.c.d\n-5.000\n"]),
     (
         "anchor-differs",
         [counts(), counts(instructions=7 * 10**9)],
@@ -135,6 +137,12 @@ def test_stated_sockets_and_metrics():
     assert raised(log(A, sockets("b", PKG, 50)), sockets={"": 2, "b": 1}) == {}
     assert raised(log(A), metrics=[f"a:{PKG}", f"b:{PKG}"]) == {"column-missing": "fail"}
     assert raised(log(A, A_DRAM, B), metrics=[f"a:{PKG}", f"b:{PKG}", f"a:{DRAM}"]) == {}
+
+
+def test_a_hosts_sockets_are_stated_by_its_short_name_too():
+    whole_names = log(sockets("a.site", PKG, 50, 60), sockets("b.site", PKG, 50))
+    assert raised(whole_names, sockets={"b": 1}) == {}
+    assert raised(whole_names, sockets={"a": 4, "b": 1}) == {"socket-missing": "fail"}
 
 
 def test_energy_in_watts_and_joules():

@@ -97,10 +97,9 @@ def test_each_tool_is_recognised_within_one_job_log():
     assert list(map(values, runs)) == [values(parsed(text)[0]) for text in ALL]
 
 
-@pytest.mark.parametrize("text", ALL)
+@pytest.mark.parametrize("text", [text for text in ALL if text is not LOG])
 def test_appended_runs_are_not_added_up(text):
-    if text is not LOG:
-        assert list(map(values, parsed(text * 2))) == [values(parsed(text)[0])] * 2
+    assert list(map(values, parsed(text * 2))) == [values(parsed(text)[0])] * 2
 
 
 @pytest.mark.parametrize(
@@ -175,6 +174,11 @@ def test_a_number_that_is_not_the_tools_own_is_refused(text):
 def test_pmdumptexts_layouts(text):
     (run,) = parsed(text)
     assert (values(run), run.noticed) == ({'a.b.c["1 minute"]': 2}, [])
+
+
+def test_a_sample_too_large_to_work_with_is_refused():
+    with pytest.raises(Unreadable, match="no number such as '1e200'"):
+        parsed("a:b.c.d\n1e200\n")
 
 
 def test_an_endless_line_is_refused(tmp_path):

@@ -12,6 +12,7 @@ import pytest
 
 from hwcheck.campaign.launchers import launcher_in, rank_in
 from hwcheck.node import LiveNode
+from tests import ledger
 from tests.campaign.samples import pat_report
 from tests.support import CHECKOUT, hwcheck, is_running, need_perf_events, write_tree
 
@@ -31,7 +32,10 @@ def run(tmp_path):
         }
         given = [word.partition("=")[0] for word in words]
         usual = [w for w in ("--spec=spec.toml", "--results=r") if w.partition("=")[0] not in given]
-        return hwcheck("run", *usual, *words, **options)
+        result = hwcheck("run", *usual, *words, **options)
+        for merged in tmp_path.glob("r/results.json"):
+            ledger.note_audit(json.loads(merged.read_text()))
+        return result
 
     return run
 
@@ -139,6 +143,15 @@ def test_a_rotation_that_lacks_a_set_is_not_whole(run, tmp_path):
     assert (audit.returncode, "no run of set C" in " ".join(audit.stdout.split())) == (1, True)
 
 
+def test_a_record_whose_clock_is_no_number_is_refused(run, tmp_path):
+    assert run("--set=A", "--", "true").returncode == 0
+    (record,) = records(tmp_path)
+    record["hardware"]["nominal_ghz"] = "2.25"
+    (tmp_path / "r/default/A.1/record.json").write_text(json.dumps(record))
+    audit = hwcheck("audit", tmp_path / "r")
+    assert (audit.returncode, "damaged at 'hardware.nominal_ghz'" in audit.stderr) == (2, True)
+
+
 def test_starting_compiles_no_pattern_of_ours_and_spares_the_signal_wrapper():
     program = (
         "import json, re, sys; known = len(re._cache); import hwcheck.cli.run; "
@@ -171,11 +184,12 @@ def test_many_copies_keep_the_callers_limit_on_files(run):
     assert (result.returncode, result.stdout) == (0, "40\n" * 12), result.stderr
 
 
+@pytest.mark.stand_in("audit.ranks")
 def test_a_missing_rank_is_no_smaller_sum(run, tmp_path):
     def audit():
-        (row,) = json.loads(hwcheck("audit", tmp_path / "r", "--format=json").stdout)[
-            "configurations"
-        ]
+        result = json.loads(hwcheck("audit", tmp_path / "r", "--format=json").stdout)
+        ledger.note_audit(result)
+        (row,) = result["configurations"]
         return row["trusted"], row["counters"].get("page-faults", {}).get("mean")
 
     def rank(number):
@@ -224,6 +238,9 @@ def test_refusals_leave_nothing(run, tmp_path, words, status, said):
         (["bash", "-lc", "if true; then A=1 aprun x; fi"], "aprun"),
         (["mpirun_test.x.bin"], None),
         (["sh", "job.sh"], "srun"),
+        (["bash", "job.sh", "-c", "case"], "srun"),
+        (["bash", "-euo", "pipefail", "job.sh"], "srun"),
+        (["bash", "-o", "pipefail", "-c", "mpirun x | tee log"], "mpirun"),
         (["./job.sh"], "srun"),
         (["env", "grep", "srun", "file"], None),
         (["sh", "-c", "echo 'a; srun' # ; srun\ncommand -v srun"], None),
@@ -240,6 +257,7 @@ def test_a_batch_script_is_no_rank():
     assert rank_in({"SLURM_PROCID": "0", "SLURM_NTASKS": "128"}) == (0, 1, "")
 
 
+@pytest.mark.stand_in("audit")
 def test_with_stand_ins_for_craypat(run, tmp_path):
     programs = {
         "bin/srun": '#!/bin/sh\necho "$PAT_RT_PERFCTR $PAT_RT_EXPDIR_REPLACE"\n'

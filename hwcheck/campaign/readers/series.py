@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 _SCALED = re.compile(r"(-?[0-9]+(?:[.,][0-9]+)?(?:[eE][-+]?[0-9]+)?)([KMGT]?)")
 _SCALES = {"": 1, "K": 1e3, "M": 1e6, "G": 1e9, "T": 1e12}
+_LARGEST = 1e100  # A spread takes its square.
 
 
 class Series:
@@ -26,7 +27,7 @@ class Series:
     def add(self, cells: "Sequence[str]") -> None:
         try:
             values = list(map(float, cells))
-            if not math.isfinite(sum(values)):
+            if not abs(sum(values)) < _LARGEST:
                 raise ValueError
         except ValueError:
             values = self._with_care(cells)
@@ -49,9 +50,9 @@ class Series:
         for cell in map(str.strip, cells):
             scaled = _SCALED.fullmatch(cell.strip('"'))
             value = scaled and float(scaled.group(1).replace(",", ".")) * _SCALES[scaled.group(2)]
-            if value is not None and abs(value) < 1e100:
+            if value is not None and abs(value) < _LARGEST:
                 values.append(value)
-            elif cell.startswith('"') and cell not in ('"?"', '""') and not is_grouped(cell):
+            elif cell.startswith('"') and cell not in ('"?"', '""') and not _is_grouped(cell):
                 self.is_text = True
             elif re.match(r'"?-?[0-9]', cell):
                 raise Unreadable(f"pmdumptext prints no number such as '{cell[:40]}'")
@@ -65,5 +66,5 @@ class Series:
         return {name: getattr(self, name) for name in ("samples", "first", "last", "min", "max")}
 
 
-def is_grouped(cell: str) -> bool:
+def _is_grouped(cell: str) -> bool:
     return bool(re.fullmatch(r'"-?\d{1,3}(?:[., ]\d{3})+[.,]\d+"', cell))
