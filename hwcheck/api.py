@@ -112,7 +112,7 @@ def exclude(report: Report) -> str:
     """The nodes to leave out, as a node set for Slurm's --exclude. Empty if there are none."""
     from hwcheck.formats import fleet
 
-    return fleet.exclusions(report)
+    return fleet.Exclusions(report).nodes
 
 
 def request(

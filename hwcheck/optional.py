@@ -1,4 +1,4 @@
-"""Loads the parts that need third-party packages, or says what to install."""
+"""Loads modules by name. For those that need third-party packages, it says what to install."""
 
 import sys
 
@@ -9,15 +9,20 @@ if TYPE_CHECKING:
     from typing import Any
 
 
+def imported(module: str) -> "Any":
+    """As importlib.import_module, which would import `warnings` first."""
+    __import__(module)
+    return sys.modules[module]
+
+
 def load(module: str) -> "Any":
     """The module, or None in the single file, on an old Python or without its packages."""
     if module.startswith("hwcheck.controller") and sys.version_info < (3, 10):
         return None
     try:
-        __import__(module)
+        return imported(module)
     except ImportError:
         return None
-    return sys.modules[module]
 
 
 def need(module: str, purpose: str, package: str) -> "Any":

@@ -1,11 +1,10 @@
 """The areas, each loaded only when it is wanted. This module is the spec's Vocabulary."""
 
-import sys
-
 from hwcheck import TYPE_CHECKING
 from hwcheck.checks.context import CHECKS
 from hwcheck.checks.context import run_id as run_id
 from hwcheck.checks.outcome import CAUSES
+from hwcheck.optional import imported
 
 if TYPE_CHECKING:
     from collections.abc import Collection, Iterable
@@ -34,6 +33,9 @@ NAMES = (
     "files",
     "commands",
 )
+# A plain survey has nothing to ask of these.
+ONLY_WHEN_REQUIRED = ("modules", "files", "commands")
+_NEED_COUNTERS = ("papi", "perf", "uncore", "craypat")
 
 
 def area_names() -> "Collection[str]":
@@ -41,18 +43,15 @@ def area_names() -> "Collection[str]":
 
 
 def load(name: str) -> "Area":
-    module = f"hwcheck.checks.{name}"
-    __import__(module)
-    area: Area = sys.modules[module].AREA
+    area: Area = imported(f"hwcheck.checks.{name}").AREA
     return area
 
 
 def with_needed(names: "Iterable[str]") -> "list[str]":
     """These areas and those that they need, in running order."""
     wanted = set(names)
-    for name in reversed(NAMES):
-        if name in wanted:
-            wanted.update(load(name).needs)
+    if wanted.intersection(_NEED_COUNTERS):
+        wanted.add("counters")
     return [name for name in NAMES if name in wanted]
 
 
@@ -61,8 +60,9 @@ def table(area: str) -> "Field":
 
 
 def _load_all() -> None:
-    with_needed(NAMES)
-    __import__("hwcheck.checks.reach")
+    for name in NAMES:
+        load(name)
+    imported("hwcheck.checks.reach")
 
 
 def all_checks() -> "dict[str, Check]":

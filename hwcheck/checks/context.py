@@ -51,17 +51,11 @@ class Check:
 
 
 class Area:
-    """An area's module holds one of these as AREA. `needs` names areas that must run first."""
+    """An area's module holds one of these as AREA."""
 
-    def __init__(
-        self,
-        check: "Callable[[Context], Iterator[Finding]]",
-        table: "Field",
-        needs: "Sequence[str]" = (),
-    ) -> None:
+    def __init__(self, check: "Callable[[Context], Iterator[Finding]]", table: "Field") -> None:
         self.check = check
         self.table = table
-        self.needs = needs
 
 
 class Plan:
@@ -90,17 +84,25 @@ class Plan:
         self.image = image
         self.seconds = seconds
 
+    @property
+    def seconds_for_a_tool(self) -> float:
+        """Short enough that the tool's own check reports a hang, before its area's time is up."""
+        return self.seconds / 8
+
 
 class Context:
     """One area's view of a run."""
 
-    def __init__(self, node: "Node", plan: Plan, area: str, earlier: "dict[Key, Finding]") -> None:
+    def __init__(
+        self, node: "Node", plan: Plan, area: str, earlier: "dict[Key, Finding]", warm: "Any" = None
+    ) -> None:
         self.node = node
         self.plan = plan
         self.table: "Any" = plan.tables.get(area, {})
         self.required = area in plan.required
         # An area that runs only because another needs it can stop after its basic checks.
         self.only_needed = area not in plan.selected
+        self.warm = warm  # What warm_up.py started for this area, if anything.
         self._found = earlier
 
     def found(self, check: Check, subject: "str | None" = None) -> "Finding | None":

@@ -7,6 +7,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 CAUSES: "dict[str, Cause]" = {}
+# Also of causes that only the survey's child has loaded.
+TITLES: "dict[str, str]" = {}
 
 
 class Fix:
@@ -32,6 +34,7 @@ class Cause:
     def __init__(self, id: str, title: str, meaning: str, fix: Fix) -> None:
         if CAUSES.setdefault(id, self) is not self:
             raise ValueError(f"the cause {id} is declared twice")
+        TITLES[id] = title
         self.id = id
         self.title = title
         self.meaning = meaning

@@ -104,7 +104,8 @@ def _plan(request: Request, name: str, cpu_model: "str | None") -> Plan:
         selected = [area for area in areas.NAMES if area in (request.only or tables)]
         required = selected
     else:
-        selected, required = list(areas.NAMES), () if request.image else REQUIRED_WITHOUT_A_SPEC
+        selected = [area for area in areas.NAMES if area not in areas.ONLY_WHEN_REQUIRED]
+        required = () if request.image else REQUIRED_WITHOUT_A_SPEC
     if not selected:
         raise InputError(f"the spec asks for nothing on {name}; add a table such as [counters]")
     modes = (request.passive, request.thorough, request.image)

@@ -58,7 +58,8 @@ class Secrets:
         taken = set()
         for finding in findings:
             for field in ("subject", "summary", "fix", "evidence", "waived"):
-                setattr(finding, field, _with_texts(getattr(finding, field), self.hide))
+                if getattr(finding, field):
+                    setattr(finding, field, _with_texts(getattr(finding, field), self.hide))
             while finding.key in taken and HIDDEN in (finding.subject or ""):
                 finding.subject = f"{finding.subject}'"
             taken.add(finding.key)
@@ -92,6 +93,8 @@ class Secrets:
         lower = text.lower()
         if "authorization:" in lower:
             return True
+        if not ("=" in text or "--" in text or "setenv" in text):
+            return False
         hinted = any(hint.lower() in lower for hint in (*_HINTS, *self._names))
         return hinted and any(map(self.is_secret, _names_given_values(text)))
 

@@ -5,13 +5,13 @@ import time
 from hwcheck import TYPE_CHECKING
 from hwcheck.checks import areas, causes
 from hwcheck.checks.context import Context, blocked, filed, outcome_of_error
-from hwcheck.checks.outcome import Outcome, unknown
+from hwcheck.checks.outcome import TITLES, Outcome, unknown
 from hwcheck.model import FAIL, UNKNOWN, Finding
-from hwcheck.node import NotLive
+from hwcheck.node import LiveNode, NotLive
 from hwcheck.node.isolation import Stream
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
+    from collections.abc import Iterator, Mapping, Sequence
     from typing import Any
 
     from hwcheck.checks.context import Plan
@@ -19,7 +19,9 @@ if TYPE_CHECKING:
     from hwcheck.node import Node
     from hwcheck.node.process import Ending
 
-_AREA_DONE = None
+    Message = str | tuple[dict[str, Any], dict[str, str]]
+
+_WARM, _AREA_DONE = "warm", "done"
 # The other areas look beyond proc/ and sys/, and would take what was not saved for missing.
 _IN_A_SAVED_TREE = ("counters", "perfctr", "energy", "uncore", "system")
 
@@ -34,33 +36,46 @@ def survey(node: "Node", plan: "Plan", earlier: "Sequence[Finding]" = ()) -> "It
         """An area may take half of the time left, so that those after it still get theirs."""
         return max(deadline - time.monotonic(), 0) / (2 if len(pending) > 1 else 1)
 
+    def messages() -> "Iterator[Message]":
+        if warming_up:
+            return _messages_after_warm_up(node, plan, pending, found)
+        return _messages(node, plan, pending, found, {})
+
+    warming_up = isinstance(node, LiveNode) and ("perf" in pending or "papi" in pending)
     while pending:
-        stream = Stream(lambda: _messages(node, plan, list(pending), found), share())
+        stream = Stream(messages, plan.seconds / 3 if warming_up else share())
         try:
             for message in stream:
-                if message is _AREA_DONE:
+                if message == _WARM:
+                    warming_up = False
+                    stream.allow(share())
+                elif message == _AREA_DONE:
                     pending.pop(0)
                     stream.allow(share())
                 else:
-                    finding = Finding(**message)
+                    fields, titles = message
+                    TITLES.update(titles)
+                    finding = Finding(**fields)
                     found[finding.key] = finding
                     yield finding
             outcome = outcome_of_ending(stream)
         except OSError as error:
             outcome = outcome_of_error(error)
-        if pending:
+        if warming_up:  # No one area is to blame. Without it, the one that is will show.
+            warming_up = False
+        elif pending:
             lost = filed(areas.run_id(pending.pop(0)), outcome)
             found[lost.key] = lost
             yield lost
 
 
 def check_area(
-    node: "Node", plan: "Plan", name: str, found: "dict[Key, Finding]"
+    node: "Node", plan: "Plan", name: str, found: "dict[Key, Finding]", warm: object = None
 ) -> "Iterator[Finding]":
     """One area's findings, made in this process."""
     node.log.clear()
     try:
-        yield from areas.load(name).check(Context(node, plan, name, found))
+        yield from areas.load(name).check(Context(node, plan, name, found, warm))
     except Exception as error:
         lost = filed(areas.run_id(name), outcome_of_error(error))
         found[lost.key] = lost
@@ -79,12 +94,33 @@ def outcome_of_ending(child: "Ending") -> Outcome:
     return unknown(cause, f"the process that ran these checks {child.ending}")
 
 
-def _messages(
+def _messages_after_warm_up(
     node: "Node", plan: "Plan", names: "list[str]", found: "dict[Key, Finding]"
-) -> "Iterator[dict[str, Any] | None]":
+) -> "Iterator[Message]":
+    from hwcheck.checks.warm_up import WarmUp
+
+    with WarmUp() as warm_up:
+        warm_up.run(node, plan, names)
+        yield _WARM
+        yield from _messages(node, plan, names, found, warm_up.started)
+
+
+def _messages(
+    node: "Node",
+    plan: "Plan",
+    names: "list[str]",
+    found: "dict[Key, Finding]",
+    warm: "Mapping[str, object]",
+) -> "Iterator[Message]":
     for name in names:
         if node.live or name in _IN_A_SAVED_TREE:
-            yield from map(vars, check_area(node, plan, name, found))
+            yield from map(_message, check_area(node, plan, name, found, warm.get(name)))
         elif name in plan.required:
-            yield vars(filed(areas.run_id(name), outcome_of_error(NotLive())))
+            yield _message(filed(areas.run_id(name), outcome_of_error(NotLive())))
         yield _AREA_DONE
+
+
+def _message(finding: Finding) -> "Message":
+    """With its cause's title, so that the parent need not load the area to show it."""
+    cause = finding.cause
+    return vars(finding), {cause: TITLES[cause]} if cause in TITLES else {}

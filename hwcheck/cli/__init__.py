@@ -9,6 +9,7 @@ from hwcheck.cli.options import HelpWanted, VersionWanted
 from hwcheck.errors import InputError
 from hwcheck.node import process
 from hwcheck.node.isolation import describe_exception
+from hwcheck.optional import imported
 from hwcheck.text import shorten, suggestion
 
 if TYPE_CHECKING:
@@ -60,9 +61,8 @@ def main(argv: "Sequence[str] | None" = None) -> int:
 
 
 def command_module(name: str) -> "ModuleType":
-    module = f"hwcheck.cli.{name}"
-    __import__(module)
-    return sys.modules[module]
+    module: ModuleType = imported(f"hwcheck.cli.{name}")
+    return module
 
 
 def _dispatch(words: "list[str]") -> int:

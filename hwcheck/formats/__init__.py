@@ -3,9 +3,7 @@
 One whose text grows large with a fleet has `pieces(report, style)` instead, which yields it.
 """
 
-import sys
-
-from hwcheck import TYPE_CHECKING
+from hwcheck import TYPE_CHECKING, optional
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -39,11 +37,8 @@ def load(name: str) -> "Any":
     """Raises InputError for a format that cannot be written with what is installed."""
     module, _ = FORMATS[name]
     if name == "html":
-        from hwcheck import optional
-
         return optional.need(module, "HTML, which `hwcheck report` also makes from JSON,", "Jinja2")
-    __import__(module)
-    return sys.modules[module]
+    return optional.imported(module)
 
 
 def pieces(report: "Report", name: str, style: "Style | None" = None) -> "Iterable[str]":

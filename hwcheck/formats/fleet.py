@@ -84,10 +84,6 @@ def tally(report: "Report", verdicts: "dict[str, list[str]]") -> str:
     return f"{counted(len(report.nodes), noun)}: {', '.join(parts)}"
 
 
-def exclusions(report: "Report") -> str:
-    return Exclusions(report).nodes
-
-
 class Exclusions:
     """The nodes to leave out. srun refuses a list with any name in it that Slurm does not know."""
 

@@ -2,7 +2,7 @@
 
 from hwcheck import TYPE_CHECKING, model
 from hwcheck.checks import areas
-from hwcheck.checks.outcome import CAUSES
+from hwcheck.checks.outcome import TITLES
 from hwcheck.text import printable
 
 if TYPE_CHECKING:
@@ -58,8 +58,9 @@ class Page:
 
 def cause_title(cause: str) -> str:
     """A saved report may name a cause of an area that is not loaded, or of a later release."""
-    known = CAUSES.get(cause) or areas.all_causes().get(cause)
-    return known.title if known else ""
+    if cause not in TITLES:
+        areas.all_causes()
+    return TITLES.get(cause, "")
 
 
 def fix_lines(fix: "dict[str, Any]") -> "list[tuple[str, str]]":

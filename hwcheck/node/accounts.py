@@ -4,6 +4,7 @@ import os
 import pwd
 
 from hwcheck.errors import InputError
+from hwcheck.node import process
 
 _NOBODY = 65534
 _DEFAULT_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"
@@ -19,9 +20,11 @@ class Account:
 
     def become(self) -> None:
         """For good: call it in a child."""
+        parent = os.getppid()
         os.initgroups(self.name, self.gid)
         os.setgid(self.gid)
         os.setuid(self.uid)
+        process.end_with(parent)  # The kernel forgets that wish when the user changes.
 
     def environment(self, callers: "dict[str, str]") -> "dict[str, str]":
         """A fresh one, as after `su -`: root's own may hold secrets, and is not the user's."""

@@ -10,6 +10,7 @@ from hwcheck import TYPE_CHECKING
 from hwcheck.errors import InputError
 from hwcheck.node import process, utf8_mode
 from hwcheck.node.isolation import describe_exception
+from hwcheck.optional import imported
 
 if TYPE_CHECKING:
     from typing import Any
@@ -50,8 +51,7 @@ def framed(token: str, tag: str, answer: "dict[str, Any]") -> "list[bytes]":
 def _answer(function: str, arguments: "dict[str, Any]") -> "dict[str, Any]":
     module, _, name = function.partition(":")
     try:
-        __import__(module)
-        return {"value": getattr(sys.modules[module], name)(**arguments)}
+        return {"value": getattr(imported(module), name)(**arguments)}
     except InputError as error:
         return {"refused": str(error)}
     except Exception as error:

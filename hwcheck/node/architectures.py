@@ -6,6 +6,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
 INSTRUCTIONS_PER_TURN = 2
+ELF_MACHINES = {"x86_64": 62, "aarch64": 183, "ppc64le": 21}
 
 
 class Architecture:

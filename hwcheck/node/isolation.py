@@ -2,13 +2,12 @@
 
 import marshal
 import os
-import time
 
 from hwcheck import TYPE_CHECKING
 from hwcheck.node.process import Child, Ending, Pipes, write_all
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Iterator
+    from collections.abc import Callable, Generator, Iterable
     from typing import Any
 
 
@@ -26,13 +25,20 @@ class Stream(Ending):
 
     def allow(self, seconds: float) -> None:
         """Moves the deadline, while iterating."""
-        self._child.deadline = time.monotonic() + seconds
+        self._child.allow(seconds)
 
-    def __iter__(self) -> "Iterator[Any]":
+    def __iter__(self) -> "Generator[Any, None, None]":
+        """Starts the child at once. Closing the result ends it."""
+        values = self._values()
+        next(values)
+        return values
+
+    def _values(self) -> "Generator[Any, None, None]":
         with Pipes() as pipes:
             pipe, child_end = pipes.new()
             with Child(lambda: self._send(pipe, child_end), self._seconds) as self._child:
                 pipes.close(child_end)
+                yield  # It has started.
                 pending = b""
                 for _, data in self._child.output([pipe]):
                     pending += data

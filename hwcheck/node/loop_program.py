@@ -4,7 +4,7 @@ import os
 
 from hwcheck import TYPE_CHECKING
 from hwcheck.node import native, programs
-from hwcheck.node.architectures import ARCHITECTURES, words
+from hwcheck.node.architectures import ARCHITECTURES, ELF_MACHINES, words
 from hwcheck.node.counting import Pinned
 
 if TYPE_CHECKING:
@@ -12,7 +12,6 @@ if TYPE_CHECKING:
 
 # The turns must be a multiple of this, so that one instruction can load them.
 TURNS_UNIT = 0x10000
-ELF_MACHINES = {"x86_64": 62, "aarch64": 183, "ppc64le": 21}
 
 _ADDRESS = 0x10000000
 _HEADER_SIZE, _SEGMENT_SIZE = 64, 56

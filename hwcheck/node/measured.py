@@ -129,10 +129,13 @@ class _Copies:
                 pipe, streams[number] = self._pipes.new()
                 self._echoes[pipe] = (self._files[-1], number)
                 self._poller.register(pipe, select.POLLIN)
-        pid = os.fork()
+        parent, pid = os.getpid(), os.fork()
         if pid == 0:
             try:
                 os.close(opener)
+                signal.set_wakeup_fd(-1)
+                # Or a run that outlived a killed hwcheck would disturb the one in its place.
+                process.end_with(parent)
                 self._become_the_command(streams, gate)
             finally:
                 os._exit(126)
@@ -141,9 +144,6 @@ class _Copies:
             self._pipes.close(*streams.values())
 
     def _become_the_command(self, streams: "dict[int, int]", gate: int) -> None:
-        signal.set_wakeup_fd(-1)
-        # Or a run that outlived a killed hwcheck would disturb the one that takes its place.
-        process.end_with_parent()
         for number, stream in streams.items():
             os.dup2(stream, number)
         if self._launch.stdin:

@@ -29,17 +29,31 @@ class Session:
         self._unset = unset
         self._pipes = Pipes()
         self._answers: "Generator[Any, None, None] | None" = None
+        self.asked: "tuple[Any, ...] | None" = None
+        self._reply: "list[Any] | None" = None
 
-    def exchange(self, question: "tuple[Any, ...]") -> "Any":
+    def send(self, question: "tuple[Any, ...]") -> None:
         if self._answers is None:
             native.architecture()
             self._inbox, self._outbox = self._pipes.new()
             self._stream = Stream(self._serve, self._seconds)
-            self._answers = (answer for answer in self._stream)
-        else:
-            self._stream.allow(self._seconds)
+            self._answers = self._stream.__iter__()
         write_all(self._outbox, marshal.dumps(question))
-        for answer in self._answers:
+        self.asked, self._reply = question, None
+
+    def wait(self) -> "list[Any]":
+        """The answer to the last question, or nothing if the child is lost."""
+        if self._reply is None and self._answers:
+            self._stream.allow(self._seconds)
+            try:
+                self._reply = [next(self._answers)]
+            except StopIteration:
+                self._reply = []
+        return self._reply or []
+
+    def receive(self) -> "Any":
+        self.asked = None
+        for answer in self.wait():
             return answer
         self.close()
         raise Lost(self._stream)
@@ -68,9 +82,16 @@ class Session:
 
 def ask_papi(*question: "Any", session: Session) -> "Any":
     """Calls a method of libpapi.Library, given by name and followed by its arguments."""
+    if session.asked != question:
+        ask_papi_ahead(*question, session=session)
+    return session.receive()
+
+
+def ask_papi_ahead(*question: "Any", session: Session) -> None:
+    """Does not wait for the answer, which ask_papi then gives."""
     if question[0] == "load":
         vet_library(*question[1:])
-    return session.exchange(question)
+    session.send(question)
 
 
 def vet_library(path: str, beside: "Sequence[str]") -> None:

@@ -13,6 +13,8 @@ else:
     import _signal as signal  # The public wrapper imports enum.
 
 _PR_SET_PDEATHSIG = 1
+# A buffer past 128 KiB is mapped and unmapped for each read.
+_CHEAP_READ, _FULLEST_PIPE = 64 * 1024, 1024 * 1024
 # Halved in each generation, so that a child can end its own children before it is killed.
 _grace_seconds = 1.0
 
@@ -36,11 +38,13 @@ def raise_when_terminated() -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
 
 
-def end_with_parent() -> None:
+def end_with(parent: int) -> None:
     """So that even a SIGKILL for hwcheck ends its children, and they theirs."""
     from hwcheck.node import native
 
     native.try_prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+    if os.getppid() != parent:
+        os._exit(1)
 
 
 def restore_signals() -> None:
@@ -86,9 +90,10 @@ class Child(Ending):
     def __init__(self, body: "Callable[[], object]", seconds: float, grace: float = 0) -> None:
         global _grace_seconds
         super().__init__(None)
-        self.deadline = time.monotonic() + seconds
+        self.allow(seconds)
         self._grace = grace or _grace_seconds
         self._reaped: "int | None" = None
+        self._is_over = False
         parent = os.getpid()
         self.pid = os.fork()
         if self.pid == 0:
@@ -97,9 +102,8 @@ class Child(Ending):
                 _grace_seconds /= 2
                 os.setsid()
                 raise_when_terminated()
-                end_with_parent()
-                if os.getppid() == parent:
-                    body()
+                end_with(parent)
+                body()
                 status = 0
             finally:
                 os._exit(status)
@@ -108,12 +112,18 @@ class Child(Ending):
         return self
 
     def __exit__(self, *exception: object) -> None:
+        if self._is_over:  # Its number may be another process's by now.
+            return
         if not self._has_ended():
             self._signal_all(signal.SIGTERM)
             self._wait_until(time.monotonic() + self._grace)
         self._signal_all(signal.SIGKILL)
         # A process stuck on a dead mount never ends, so even this wait is bounded.
         self._wait_until(time.monotonic() + self._grace)
+        self._is_over = True
+
+    def allow(self, seconds: float) -> None:
+        self.deadline = time.monotonic() + seconds
 
     def output(
         self, pipes: "Iterable[int]", feed: "tuple[int, bytes] | None" = None
@@ -136,7 +146,7 @@ class Child(Ending):
                     if feeder and pipe == feeder.pipe:
                         feeder.write()
                         continue
-                    data = os.read(pipe, 1024 * 1024)  # all that a pipe can hold
+                    data = os.read(pipe, _FULLEST_PIPE if ended else _CHEAP_READ)
                     if data:
                         yield pipe, data
                     else:

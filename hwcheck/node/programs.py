@@ -7,6 +7,7 @@ from hwcheck.node.process import Child, Ending, Pipes, restore_signals
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping, Sequence
+    from typing import Any
 
     from hwcheck.node.accounts import Account
 
@@ -46,27 +47,28 @@ class Completed(Ending):
         self.stderr = stderr
 
 
-def run(
-    argv: "Sequence[str]",
-    *,
-    env: "Mapping[str, str]",
-    seconds: float,
-    stdin: bytes = b"",
-    cwd: "str | None" = None,
-    prepare: "Callable[[], None] | None" = None,
-    account: "Account | None" = None,
-) -> Completed:
-    """Runs a program to its end or the deadline. Output past MOST_OUTPUT is dropped.
+class Started:
+    """A program that is running. Leaving the `with` ends it.
 
     `prepare` is called in the child, just before the program starts. Unless it is to run as
     another `account`, root gets trust.Untrusted for a program that a user could have changed.
     """
-    if not account and os.geteuid() == 0:
-        from hwcheck.node import trust
 
-        env = trust.vetted(find(argv[0], env), env)
-    with Pipes() as pipes:
-        (child_in, feed), (out, child_out), (err, child_err) = pipes.new(), pipes.new(), pipes.new()
+    def __init__(
+        self,
+        argv: "Sequence[str]",
+        *,
+        env: "Mapping[str, str]",
+        seconds: float,
+        stdin: bytes = b"",
+        cwd: "str | None" = None,
+        prepare: "Callable[[], None] | None" = None,
+        account: "Account | None" = None,
+    ) -> None:
+        if not account and os.geteuid() == 0:
+            from hwcheck.node import trust
+
+            env = trust.vetted(find(argv[0], env), env)
 
         def start() -> None:
             for number, end in enumerate((child_in, child_out, child_err)):
@@ -83,10 +85,45 @@ def run(
                 prepare()
             execute(argv, env)
 
-        captured = {out: bytearray(), err: bytearray()}
-        with Child(start, seconds) as child:
-            pipes.close(child_in, child_out, child_err)
-            for pipe, data in child.output(captured, (pipes.release(feed), stdin)):
-                captured[pipe] += data[: MOST_OUTPUT - len(captured[pipe])]
-    stdout, stderr = (captured[pipe].decode("utf-8", "replace") for pipe in (out, err))
-    return Completed(child.status, stdout, stderr)
+        self._seconds, self._stdin = seconds, stdin
+        self._done: "Completed | None" = None
+        pipes = self._pipes = Pipes()
+        try:
+            child_in, self._in = pipes.new()
+            self._out, child_out = pipes.new()
+            self._err, child_err = pipes.new()
+            self._child = Child(start, seconds)
+        except BaseException:
+            pipes.__exit__()
+            raise
+        pipes.close(child_in, child_out, child_err)
+        if not stdin:  # Now, or a later fork would keep it open.
+            pipes.close(self._in)
+
+    def __enter__(self) -> "Started":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        with self._pipes:
+            self._child.__exit__()
+
+    def wait(self) -> Completed:
+        """Gives it `seconds` from now, and then ends it. Output past MOST_OUTPUT is dropped."""
+        if self._done is None:
+            with self:
+                self._done = self._finish()
+        return self._done
+
+    def _finish(self) -> Completed:
+        self._child.allow(self._seconds)
+        feed = (self._pipes.release(self._in), self._stdin) if self._stdin else None
+        captured = {self._out: bytearray(), self._err: bytearray()}
+        for pipe, data in self._child.output(captured, feed):
+            captured[pipe] += data[: MOST_OUTPUT - len(captured[pipe])]
+        stdout, stderr = (data.decode("utf-8", "replace") for data in captured.values())
+        return Completed(self._child.status, stdout, stderr)
+
+
+def run(argv: "Sequence[str]", **options: "Any") -> Completed:
+    """Runs a program to its end or the deadline. The options are those of Started."""
+    return Started(argv, **options).wait()

@@ -2,7 +2,7 @@
 
 from hwcheck import TYPE_CHECKING
 from hwcheck.errors import Untrusted
-from hwcheck.node import accounts, cpulist, processes, programs
+from hwcheck.node import accounts, processes, programs
 
 if TYPE_CHECKING:
     from hwcheck.node import Node
@@ -18,7 +18,7 @@ def is_login_node(node: "Node") -> bool:
     sinfo = node.which("sinfo")
     if not sinfo or "slurmd" in processes.names(node).values():
         return False
-    answer = _ask(node, [sinfo, "--all", "--noheader", "--Node", "--format=%N %n"])
+    answer = ask(node, [sinfo, "--all", "--noheader", "--Node", "--format=%N %n"])
     names = {name.partition(".")[0].lower() for name in answer.stdout.split()}
     return answer.status == 0 and bool(names) and node.name.partition(".")[0].lower() not in names
 
@@ -39,23 +39,7 @@ def other_jobs(node: "Node") -> "list[str] | None":
     return sorted((job for job in jobs if job.isdecimal() and job not in own), key=int)
 
 
-def reserved_cpus(node: "Node") -> int:
-    """How many CPUs Slurm keeps for the system. Which, it says only in a numbering of its own."""
-    name = node.env.get("SLURMD_NODENAME")
-    scontrol = node.which("scontrol") if name else None
-    if not (name and scontrol):
-        return 0
-    words = _ask(node, [scontrol, "--all", "show", "node", name]).stdout.split()
-    # The first of each key: a comment or a reason, which come last, may hold any words.
-    said = {key: value for key, _, value in (word.partition("=") for word in reversed(words))}
-    try:
-        by_cores = int(said.get("CoreSpecCount", 0)) * int(said.get("ThreadsPerCore", 1))
-        return max(by_cores, len(cpulist.parse(said.get("CPUSpecList", ""))))
-    except ValueError:
-        return 0
-
-
-def _ask(node: "Node", argv: "list[str]") -> programs.Completed:
+def ask(node: "Node", argv: "list[str]") -> programs.Completed:
     # SINFO_PARTITION and its like would hide nodes.
     env = {name: value for name, value in node.env.items() if not name.startswith("SINFO_")}
     try:

@@ -2,9 +2,8 @@
 
 import os
 
-from hwcheck import TYPE_CHECKING, textfile
+from hwcheck import TYPE_CHECKING
 from hwcheck.errors import InputError
-from hwcheck.spec import toml
 from hwcheck.spec.fields import Field, Integer, ListOf, Table, Text
 from hwcheck.text import shorten, suggestion
 
@@ -89,6 +88,9 @@ def locate(option: "str | None") -> "str | None":
 
 def load(path: str, vocabulary: "Vocabulary") -> Spec:
     import hashlib
+
+    from hwcheck import textfile
+    from hwcheck.spec import toml
 
     data = textfile.read_limited(path, LARGEST_FILE, "the spec")
     try:

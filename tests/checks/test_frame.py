@@ -49,9 +49,10 @@ def run(tmp_path, monkeypatch):
                 for each in declared[name]:
                     yield context.attempt(each, JUDGES[(results or {}).get(each.id, "pass")])
 
-            return Area(checks, Table({}), needs=["counters"] if name == "papi" else [])
+            return Area(checks, Table({}))
 
         monkeypatch.setattr(areas, "NAMES", tuple(declared))
+        monkeypatch.setattr(areas, "ONLY_WHEN_REQUIRED", ())
         monkeypatch.setattr(areas, "load", load)
         request = Request(None if spec is None else Spec(spec), **options)
         report = check_node(request, node or FakeNode(tmp_path))

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from hwcheck.node import LiveNode, isolation, programs
+from hwcheck.node import LiveNode, accounts, isolation, programs
 from tests.support import is_running
 
 
@@ -67,3 +67,17 @@ def test_what_a_child_yielded_survives_it(mishap, ending):
     gathered = isolation.gather(produce, seconds=3)
     assert gathered.values == [{"large": "x" * 200_000}, 2]
     assert gathered.ending.startswith(ending)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
+def test_a_child_that_became_another_user_ends_with_its_killed_parent(tmp_path):
+    parent = os.fork()
+    if parent == 0:
+        try:
+            options = {"env": {}, "seconds": 600, "account": accounts.nobody()}
+            program = programs.Started(["/bin/sh", "-c", "echo $$; exec sleep 600"], **options)
+            (tmp_path / "pid").write_bytes(os.read(program._out, 20))
+        finally:
+            os.kill(os.getpid(), signal.SIGKILL)
+    os.waitpid(parent, 0)
+    assert not is_running(int((tmp_path / "pid").read_text()))

@@ -2,31 +2,19 @@
 
 from hwcheck import TYPE_CHECKING
 from hwcheck.checks.context import Area
-from hwcheck.checks.counters import access, checks, features, hardware, slots
-from hwcheck.checks.counters.events import judge_events
+from hwcheck.checks.counters import access, checks, hardware
 from hwcheck.checks.counters.placement import Layout
 from hwcheck.checks.outcome import Concluded
 from hwcheck.model import PASS, UNKNOWN
-from hwcheck.node import event_names
 from hwcheck.spec.fields import Flag, Integer, ListOf, MapOf, OneOf, Table, Text
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterator, Sequence
 
     from hwcheck.checks.context import Context
     from hwcheck.checks.outcome import Outcome
     from hwcheck.model import Finding
 
-_FEATURE_JUDGES = {
-    "user-mode": features.user_mode,
-    "kernel-mode": features.kernel_mode,
-    "system-wide": features.system_wide,
-    "inheritance": features.inheritance,
-    "isolation": features.isolation,
-    "wide-counts": features.wide_counts,
-    "user-read": features.user_read,
-    "sampling": features.sampling,
-}
 _SLOW_FEATURES = ("wide-counts",)
 _FEATURE_LEVELS = {"kernel-mode": "kernel", "system-wide": "system"}
 
@@ -46,8 +34,8 @@ def check(context: "Context") -> "Iterator[Finding]":
             checks.PMU, lambda: hardware.judge_unlisted_pmu(node), after=[permission]
         )
     yield pmu
-    yield context.attempt(checks.INSTRUCTIONS, lambda: judge_events(layout, ["instructions"]))
-    yield context.attempt(checks.CYCLES, lambda: judge_events(layout, ["cycles"]))
+    yield context.attempt(checks.INSTRUCTIONS, lambda: _count(layout, ["instructions"]))
+    yield context.attempt(checks.CYCLES, lambda: _count(layout, ["cycles"]))
     if context.only_needed:
         return
     yield from _limits(context, layout)
@@ -55,6 +43,12 @@ def check(context: "Context") -> "Iterator[Finding]":
     for name in checks.FEATURES:
         if name not in _SLOW_FEATURES or context.plan.thorough or _is_wanted(context, name):
             yield _feature(context, layout, name)
+
+
+def _count(layout: Layout, names: "Sequence[str]", sustained: bool = False) -> "Outcome":
+    from hwcheck.checks.counters.events import judge_events
+
+    return judge_events(layout, names, sustained)
 
 
 def _level(context: "Context", layout: Layout) -> str:
@@ -76,15 +70,17 @@ def _named_events(context: "Context") -> "list[str]":
 
 def _limits(context: "Context", layout: Layout) -> "Iterator[Finding]":
     node = context.node
-    branches = context.attempt(
-        checks.BRANCHES, lambda: judge_events(layout, ["branches"]).as_warning()
-    )
+    branches = context.attempt(checks.BRANCHES, lambda: _count(layout, ["branches"]).as_warning())
     yield branches
     wanted = context.table.get("slots")
     sustained = bool(wanted) or context.plan.thorough
-    yield context.attempt(
-        checks.SLOTS, lambda: slots.judge_slots(layout, wanted, branches.status == PASS, sustained)
-    )
+
+    def slots() -> "Outcome":
+        from hwcheck.checks.counters.slots import judge_slots
+
+        return judge_slots(layout, wanted, branches.status == PASS, sustained)
+
+    yield context.attempt(checks.SLOTS, slots)
     if len(layout.cores) > 1:
         one = context.table.get("one_core_type", False)
         yield context.attempt(
@@ -99,13 +95,15 @@ def _limits(context: "Context", layout: Layout) -> "Iterator[Finding]":
 
 def _spec_events(context: "Context", layout: Layout, pmu: "Finding") -> "Iterator[Finding]":
     def event(name: str) -> "Finding":
-        after = [] if layout.is_software(name) else [pmu]
-        return context.attempt(checks.EVENT, lambda: judge_events(layout, [name]), name, after)
+        from hwcheck.checks.counters.resolving import is_software
+
+        after = [] if is_software(layout, name) else [pmu]
+        return context.attempt(checks.EVENT, lambda: _count(layout, [name]), name, after)
 
     def together(label: str, names: "list[str]") -> "Finding":
         after = [alone[name] for name in names]
         return context.attempt(
-            checks.SET, lambda: judge_events(layout, names, sustained=True), label, after
+            checks.SET, lambda: _count(layout, names, sustained=True), label, after
         )
 
     sets = context.table.get("sets", {})
@@ -125,19 +123,27 @@ def _feature(context: "Context", layout: Layout, name: str) -> "Finding":
     wanted = _is_wanted(context, name)
 
     def judge() -> "Outcome":
-        outcome = features.judge_feature(layout, _FEATURE_JUDGES[name])
+        from hwcheck.checks.counters.features import judge_feature
+
+        outcome = judge_feature(layout, name)
         return outcome if wanted else outcome.as_warning()
 
     return context.attempt(checks.FEATURES[name], judge, optional=not wanted)
 
 
-_EVENT = Text(parse=event_names.parse)
+def _parse_event(text: str) -> None:
+    from hwcheck.node import event_names
+
+    event_names.parse(text)
+
+
+_EVENT = Text(parse=_parse_event)
 AREA = Area(
     check,
     Table(
         {
             "events": ListOf(_EVENT, "Events in perf's spelling; each must count"),
-            "slots": Integer("At least this many must count at once", 1, slots.MOST_SLOTS),
+            "slots": Integer("At least this many must count at once", 1, checks.MOST_SLOTS),
             "sets": MapOf(
                 ListOf(_EVENT, may_be_empty=False),
                 "Named lists of events; each must count together, unmultiplexed",

@@ -6,6 +6,8 @@ from hwcheck.checks.context import Check
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
+MOST_SLOTS = 32
+
 
 def _layer(name: str, proves: str, needs: "Sequence[Check]" = ()) -> Check:
     """Counting rests on it, but it proves no counting: by itself it makes no node ready."""

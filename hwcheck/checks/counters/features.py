@@ -28,7 +28,8 @@ _EVENTS_ON_EACH_CPU = 8
 _ARM_WANTS_USER_READ = 1 << 1  # in config1
 
 
-def judge_feature(layout: "Layout", feature: "Feature") -> Outcome:
+def judge_feature(layout: "Layout", name: str) -> Outcome:
+    feature = _JUDGES[name]
     placements = layout.place("instructions")
     outcomes = [feature(layout.node, each.changed(cpus=each.cpus[:1])) for each in placements]
     return max(outcomes, key=lambda outcome: outcome.status != PASS)
@@ -139,3 +140,15 @@ def _sampling_refused(node: "Node", samples: mapped_events.Samples) -> Outcome:
     if error in access.EXHAUSTED:
         return access.exhaustion(node, error)
     return absent(causes.NO_SAMPLING, f"a sampling event gives {errno.errorcode.get(error, error)}")
+
+
+_JUDGES: "dict[str, Feature]" = {
+    "user-mode": user_mode,
+    "kernel-mode": kernel_mode,
+    "system-wide": system_wide,
+    "inheritance": inheritance,
+    "isolation": isolation,
+    "wide-counts": wide_counts,
+    "user-read": user_read,
+    "sampling": sampling,
+}

@@ -4,6 +4,7 @@ import errno
 
 from hwcheck import TYPE_CHECKING
 from hwcheck.checks.counters import causes, holders
+from hwcheck.checks.counters.checks import MOST_SLOTS
 from hwcheck.checks.counters.events import on_one_cpu
 from hwcheck.checks.counters.known_answers import BUSY, REFUSED
 from hwcheck.checks.counters.proof import SUSTAINED_TURNS, Proof, diagnose
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
     from hwcheck.checks.counters.placement import Layout, Placement
     from hwcheck.node import Node
 
-MOST_SLOTS = 32
 _TURNS = 200_000
 _DOES_NOT_FIT = (errno.EINVAL, errno.ENOSPC, errno.E2BIG)
 

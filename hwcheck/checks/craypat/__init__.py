@@ -86,5 +86,4 @@ AREA = Area(
         },
         "CrayPat",
     ),
-    needs=["counters"],
 )

@@ -6,10 +6,13 @@ from hwcheck import TYPE_CHECKING
 from hwcheck.checks.context import Area, Check
 from hwcheck.checks.counters import checks as counters
 from hwcheck.checks.outcome import Concluded
-from hwcheck.checks.papi import components, presets
-from hwcheck.checks.papi.events import MISCOUNTS, judge_events
-from hwcheck.checks.papi.library import CPU_COMPONENT, Papi, judge_library
-from hwcheck.checks.papi.refusals import UNCORE_COMPONENT
+from hwcheck.checks.papi.library import (
+    CPU_COMPONENT,
+    UNCORE_COMPONENT,
+    Papi,
+    judge_library,
+    judge_listing,
+)
 from hwcheck.spec.fields import ListOf, MapOf, Table, Text
 
 if TYPE_CHECKING:
@@ -48,17 +51,27 @@ PRESETS = _measured("presets", "Which of the listed presets start and count", op
 
 
 def check(context: "Context") -> "Iterator[Finding]":
-    # An eighth, so that a hang is reported here before the area's own time is up.
-    with Papi(context.node, seconds=context.plan.seconds / 8) as papi:
+    with context.warm or Papi(context.node, seconds=context.plan.seconds_for_a_tool) as papi:
         library = context.attempt(LIBRARY, lambda: _judge_library(context, papi))
         yield library
         if not context.only_needed and (library.works or context.required):
             yield from _Run(context, papi, library).findings()
 
 
-def _judge_library(context: "Context", papi: Papi) -> "Outcome":
+def start_loading(context: "Context") -> Papi:
+    papi = Papi(context.node, seconds=context.plan.seconds_for_a_tool)
+    _choose_library(context, papi)
+    papi.start_loading()
+    return papi
+
+
+def _choose_library(context: "Context", papi: Papi) -> None:
     if "library" in context.table:
         papi.path = os.path.abspath(context.path(context.table["library"]))
+
+
+def _judge_library(context: "Context", papi: Papi) -> "Outcome":
+    _choose_library(context, papi)
     return judge_library(papi)
 
 
@@ -80,7 +93,7 @@ class _Run:
     def _wanted(self) -> "Iterator[Finding]":
         context, papi, table = self.context, self.papi, self.context.table
         if self.library.works:
-            yield context.attempt(COMPONENTS, lambda: components.judge_listing(papi))
+            yield context.attempt(COMPONENTS, lambda: judge_listing(papi))
         yield from map(self._component, dict.fromkeys(table.get("components", [])))
         sets = table.get("sets", {})
         events = sum(sets.values(), table.get("events", []))
@@ -92,26 +105,35 @@ class _Run:
         for label, names in sets.items():
             yield self._set(label, names, [alone[name] for name in names])
         if context.plan.thorough or (by_default and context.required):
-            yield context.attempt(PRESETS, lambda: presets.judge_presets(papi), after=self._cpu())
+            from hwcheck.checks.papi.presets import judge_presets
+
+            yield context.attempt(PRESETS, lambda: judge_presets(papi), after=self._cpu())
 
     def _component(self, name: str) -> "Finding":
+        from hwcheck.checks.papi.components import judge_component
+
         after = self._below(name)
         return self.context.attempt(
-            COMPONENT, lambda: components.judge_component(self.papi, name), name, after
+            COMPONENT, lambda: judge_component(self.papi, name), name, after
         )
 
     def _event(self, name: str) -> "Finding":
+        def judge() -> "Outcome":
+            from hwcheck.checks.papi.presets import judge_event
+
+            return judge_event(self.papi, name)
+
         component = self._component_of(name)
         if component == CPU_COMPONENT and any(word in name.upper() for word in _SOFTWARE_EVENTS):
             after = self._found(counters.ACCESS)
         else:
             after = self._below(component)
             after += self._found(COMPONENT, component) if component != CPU_COMPONENT else []
-        return self.context.attempt(
-            EVENT, lambda: presets.judge_event(self.papi, name), name, after
-        )
+        return self.context.attempt(EVENT, judge, name, after)
 
     def _set(self, label: str, names: "list[str]", members: "list[Finding]") -> "Finding":
+        from hwcheck.checks.papi.events import MISCOUNTS, judge_events
+
         def attempt(needs: "list[Finding]") -> "Finding":
             return self.context.attempt(SET, lambda: judge_events(self.papi, names), label, needs)
 
@@ -134,17 +156,24 @@ class _Run:
         if component == CPU_COMPONENT:
             return self._cpu()
         if not self.context.found(BUILT_WITH, component):
+            from hwcheck.checks.papi.components import judge_built
+
             self._new.append(
                 self.context.attempt(
-                    BUILT_WITH, lambda: components.judge_built(self.papi, component), component
+                    BUILT_WITH, lambda: judge_built(self.papi, component), component
                 )
             )
         access = self._found(counters.ACCESS) if component == UNCORE_COMPONENT else []
         return self._found(BUILT_WITH, component) + access
 
     def _cpu(self) -> "list[Finding]":
+        def judge() -> "Outcome":
+            from hwcheck.checks.papi.components import judge_cpu
+
+            return judge_cpu(self.papi)
+
         if not self.context.found(CPU):
-            self._new.append(self.context.attempt(CPU, lambda: components.judge_cpu(self.papi)))
+            self._new.append(self.context.attempt(CPU, judge))
         return self._found(counters.INSTRUCTIONS) + self._found(CPU)
 
     def _found(self, wanted: Check, subject: "str | None" = None) -> "list[Finding]":
@@ -173,5 +202,4 @@ AREA = Area(
         },
         "PAPI, as the job's environment resolves it",
     ),
-    needs=["counters"],
 )

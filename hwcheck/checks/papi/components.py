@@ -6,8 +6,7 @@ from hwcheck.checks.outcome import Outcome, failed, passed
 from hwcheck.checks.papi import causes, refusals
 from hwcheck.checks.papi.answers import answer_for
 from hwcheck.checks.papi.events import judge_events
-from hwcheck.checks.papi.library import CPU_COMPONENT
-from hwcheck.text import shorten
+from hwcheck.checks.papi.library import CPU_COMPONENT, UNCORE_COMPONENT
 
 if TYPE_CHECKING:
     from hwcheck.checks.papi.library import Papi
@@ -15,16 +14,6 @@ if TYPE_CHECKING:
 _MOST_LISTED = 200
 _MOST_TRIED = 12
 _EVENTLESS = ("sysdetect", "sde")
-
-
-def judge_listing(papi: "Papi") -> Outcome:
-    reasons = {name: component["disabled"] for name, component in papi.components().items()}
-    active = [name for name, reason in reasons.items() if not reason]
-    idle = [f"{name} ({shorten(reason, 60)})" for name, reason in reasons.items() if reason]
-    summary = f"listed as active: {', '.join(active) or 'none'}"
-    summary += f"; disabled: {', '.join(idle)}" if idle else ""
-    states = {name: reason or "active" for name, reason in reasons.items()}
-    return passed(summary, components=states, verified=False)
 
 
 def judge_built(papi: "Papi", name: str) -> Outcome:
@@ -73,5 +62,5 @@ def _samples(papi: "Papi", name: str, index: int) -> "list[str]":
         return ["PAPI_TOT_INS" if papi.natives("PAPI_TOT_INS") else "perf::INSTRUCTIONS"]
     events: "list[str]" = papi.ask("native_names", index, _MOST_LISTED)
     certain = [event for event in events if answer_for(event, [event]).must_count]
-    suffix = f":cpu={papi.node.allowed_cpus()[0]}" if name == refusals.UNCORE_COMPONENT else ""
+    suffix = f":cpu={papi.node.allowed_cpus()[0]}" if name == UNCORE_COMPONENT else ""
     return [event + suffix for event in dict.fromkeys(certain[:1] + events[:_MOST_TRIED])]

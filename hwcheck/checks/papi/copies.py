@@ -3,7 +3,7 @@
 import os
 
 from hwcheck import TYPE_CHECKING
-from hwcheck.node.loop_program import ELF_MACHINES
+from hwcheck.node.architectures import ELF_MACHINES
 
 if TYPE_CHECKING:
     from collections.abc import Iterator

@@ -11,7 +11,7 @@ from hwcheck import TYPE_CHECKING
 from hwcheck.checks.causes import INTERNAL_ERROR, TIMEOUT
 from hwcheck.checks.outcome import Concluded, Outcome, absent, failed, passed, unknown, warned
 from hwcheck.checks.papi import causes, copies
-from hwcheck.node.papi_session import Lost, Session, ask_papi
+from hwcheck.node.papi_session import Lost, Session, ask_papi, ask_papi_ahead
 from hwcheck.text import listed, shorten
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
     from hwcheck.node import Node
 
-CPU_COMPONENT = "perf_event"
+CPU_COMPONENT, UNCORE_COMPONENT = "perf_event", "perf_event_uncore"
 _OVERRIDES = (
     "LIBPFM_FORCE_PMU",
     "LIBPFM_DISABLED_PMUS",
@@ -55,12 +55,16 @@ class Papi:
     def __exit__(self, *exception: object) -> None:
         self._session.close()
 
+    def start_loading(self) -> None:
+        self.node.probe(ask_papi_ahead, *self._load_request(), session=self._session)
+
+    def wait(self) -> None:
+        self._session.wait()
+
     def load(self) -> "dict[str, Any]":
         """Its `version`, and the `libpfm` that it loaded."""
         if self._loaded is None:
-            self.copies = self.copies or self._find()
-            copy = self.copies[0]
-            self._loaded = self._exchange("load", copy.path, copy.libraries_beside(self.node))
+            self._loaded = self._exchange(*self._load_request())
         if "error" in self._loaded:
             summary = f"{self.copies[0].path} does not load: {shorten(self._loaded['error'])}"
             raise Concluded(failed(causes.PAPI_BROKEN, summary))
@@ -98,6 +102,10 @@ class Papi:
                     settings = listed([shorten(f"{n}={self.node.env[n]}", 80) for n in unset])
                     return failed(causes.PAPI_SETTING, f"{symptom} with {settings}", unset=unset)
         return None
+
+    def _load_request(self) -> "tuple[str, str, list[str]]":
+        self.copies = self.copies or self._find()
+        return "load", self.copies[0].path, self.copies[0].libraries_beside(self.node)
 
     def _find(self) -> "list[copies.Copy]":
         if self.path and not self.node.exists(self.path):
@@ -144,3 +152,13 @@ def judge_library(papi: Papi) -> Outcome:
     if others:
         summary += f", ahead of {listed([other.path for other in others])}"
     return passed(summary, **evidence)
+
+
+def judge_listing(papi: Papi) -> Outcome:
+    reasons = {name: component["disabled"] for name, component in papi.components().items()}
+    active = [name for name, reason in reasons.items() if not reason]
+    idle = [f"{name} ({shorten(reason, 60)})" for name, reason in reasons.items() if reason]
+    summary = f"listed as active: {', '.join(active) or 'none'}"
+    summary += f"; disabled: {', '.join(idle)}" if idle else ""
+    states = {name: reason or "active" for name, reason in reasons.items()}
+    return passed(summary, components=states, verified=False)

@@ -5,7 +5,7 @@ from hwcheck.checks.counters import access, holders
 from hwcheck.checks.counters import causes as counters
 from hwcheck.checks.outcome import Fix, Outcome, absent, failed
 from hwcheck.checks.papi import causes
-from hwcheck.checks.papi.library import CPU_COMPONENT
+from hwcheck.checks.papi.library import CPU_COMPONENT, UNCORE_COMPONENT
 from hwcheck.node.workloads import MIXED
 from hwcheck.text import counted, did_you_mean, listed
 
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 
     from hwcheck.checks.papi.library import Papi
 
-UNCORE_COMPONENT = "perf_event_uncore"
 _ECNFLCT, _EPERM = -8, -15
 _LOOK_IT_UP = Fix(user="Choose from what papi_avail -a and papi_native_avail show on this node.")
 

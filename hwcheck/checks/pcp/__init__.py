@@ -2,13 +2,8 @@
 
 from hwcheck import TYPE_CHECKING
 from hwcheck.checks.context import Area, Check
-from hwcheck.checks.outcome import Concluded, Outcome, failed, passed, unknown
-from hwcheck.checks.pcp import agent, causes, fetching
-from hwcheck.checks.pcp.config import LARGEST_CONFIG, Config, Wanted
-from hwcheck.checks.pcp.hosts import COUNTERS, Host
-from hwcheck.model import ABSENT, FAIL
+from hwcheck.checks.pcp import fetching
 from hwcheck.spec.fields import Integer, ListOf, OneOf, Table, Text
-from hwcheck.text import counted, listed
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -16,7 +11,7 @@ if TYPE_CHECKING:
     from hwcheck.checks.context import Context
     from hwcheck.model import Finding
 
-DEFAULT_METRIC = "kernel.all.cpu.user"
+COUNTING, IDLE = "counting", "idle"
 
 TOOL = Check("pcp.tool", "pminfo runs")
 PMDUMPTEXT = Check("pcp.pmdumptext", "pmdumptext runs, if the spec has a config for it", [TOOL])
@@ -29,74 +24,18 @@ PERFEVENT = Check("pcp.perfevent", "Whether the perfevent agent holds counters",
 
 
 def check(context: "Context") -> "Iterator[Finding]":
-    node, table = context.node, context.table
-    tool = context.attempt(TOOL, lambda: fetching.judge_program(node, "pminfo"))
+    tool = context.attempt(TOOL, lambda: fetching.judge_program(context.node, "pminfo"))
     yield tool
-    if not (tool.works or context.required):
-        return
-    wanted = [Wanted(text) for text in table.get("metrics", [])]
-    if "config" in table:
-        yield context.attempt(PMDUMPTEXT, lambda: fetching.judge_program(node, "pmdumptext"))
-        yield context.attempt(CONFIG, lambda: _read_config(context, wanted))
-    elif not wanted:
-        wanted.append(Wanted(DEFAULT_METRIC))
-    by_host: "dict[str | None, dict[str, Wanted]]" = {None: {}} if "perfevent" in table else {}
-    for one in wanted:
-        by_host.setdefault(one.host, {})[one.text] = one
-    for name, own in by_host.items():
-        yield from _check_host(context, name, list(own.values()))
+    if tool.works or context.required:
+        from hwcheck.checks.pcp.installed import findings
+
+        yield from findings(context)
 
 
-def _read_config(context: "Context", wanted: "list[Wanted]") -> Outcome:
-    """Adds the lines that can be read to `wanted`, so that their faults are found too."""
-    path = context.path(context.table["config"])
-    try:
-        data = context.node.read_bytes(path, LARGEST_CONFIG + 1)
-    except OSError as error:
-        return failed(causes.PCP_CONFIG, f"cannot read {path}: {error.strerror}")
-    if len(data) > LARGEST_CONFIG:
-        return failed(causes.PCP_CONFIG, f"{path} is over the limit of {LARGEST_CONFIG >> 10} KiB")
-    config = Config(data)
-    wanted += config.wanted
-    if config.faults or not config.wanted:
-        faults = config.faults or ["it names no metric"]
-        return failed(causes.PCP_CONFIG, f"{path}: {listed(faults, 3)}", faults=faults[:50])
-    hosts = counted(len({one.host for one in config.wanted}), "host")
-    return passed(f"{path} names {counted(len(config.wanted), 'metric')} on {hosts}")
+def _parse_metric(text: str) -> None:
+    from hwcheck.checks.pcp.config import Wanted
 
-
-def _check_host(
-    context: "Context", name: "str | None", wanted: "list[Wanted]"
-) -> "Iterator[Finding]":
-    host, table = Host(context.node, name, [one.name for one in wanted]), context.table
-    pmcd = context.attempt(PMCD, lambda: _judge_pmcd(context, host), name)
-    yield pmcd
-
-    def metric(one: Wanted) -> "Finding":
-        sockets = table.get("sockets")
-        return context.attempt(METRIC, lambda: host.judge_metric(one, sockets), one.text, [pmcd])
-
-    if pmcd.works or context.required:
-        yield from map(metric, wanted)
-    if name is None and (pmcd.works or "perfevent" in table):
-        is_used = any(one.name.startswith(COUNTERS) for one in wanted)
-        yield context.attempt(
-            PERFEVENT,
-            lambda: agent.judge_agent(host, table.get("perfevent"), is_used),
-            after=[pmcd],
-        )
-
-
-def _judge_pmcd(context: "Context", host: Host) -> Outcome:
-    if host.name and context.plan.image:
-        return unknown(causes.PMCD_DOWN, "other hosts are not asked from an image")
-    try:
-        outcome = host.judge_pmcd()
-    except Concluded as conclusion:
-        outcome = conclusion.outcome
-    if outcome.status == FAIL and not context.required:  # Many a node has PCP and never runs it.
-        outcome.status = ABSENT
-    return outcome
+    Wanted(text)
 
 
 AREA = Area(
@@ -104,12 +43,12 @@ AREA = Area(
     Table(
         {
             "metrics": ListOf(
-                Text(parse=Wanted), "As [HOST:]METRIC[[INSTANCE]]; each needs values"
+                Text(parse=_parse_metric), "As [HOST:]METRIC[[INSTANCE]]; each needs values"
             ),
             "config": Text("A pmdumptext config; each line must yield values from its host"),
             "sockets": Integer("The sockets of each other host, for its RAPL metrics", 1, 1024),
             "perfevent": OneOf(
-                [agent.COUNTING, agent.IDLE],
+                [COUNTING, IDLE],
                 "The perfevent agent must be counting, or must leave the cores' counters free",
             ),
         },

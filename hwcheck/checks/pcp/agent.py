@@ -3,14 +3,13 @@
 from hwcheck import TYPE_CHECKING
 from hwcheck.checks.counters.causes import COUNTERS_BUSY
 from hwcheck.checks.outcome import Fix, Outcome, absent, failed, passed
-from hwcheck.checks.pcp import causes
+from hwcheck.checks.pcp import COUNTING, IDLE, causes
 from hwcheck.checks.pcp.hosts import events_among
 from hwcheck.text import counted, listed
 
 if TYPE_CHECKING:
     from hwcheck.checks.pcp.hosts import Host
 
-COUNTING, IDLE = "counting", "idle"
 # Parts of the names of events that take none of a core's counters.
 _SOFTWARE = ("_count_sw_", "software.", "_clock", "faults", "context_sw", "migrations")
 _OTHER_PMUS = ("rapl", "power.", "unc_", "uncore", "msr.", "cstate_", "amd_", "24x7", "nest")

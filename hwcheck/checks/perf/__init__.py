@@ -3,19 +3,15 @@
 from hwcheck import TYPE_CHECKING
 from hwcheck.checks.context import Area, Check
 from hwcheck.checks.counters import checks as counters
-from hwcheck.checks.perf import counting, recording
 from hwcheck.checks.perf.tool import Perf
-from hwcheck.node import event_names, perf_event
 from hwcheck.spec.fields import Flag, Integer, ListOf, Table, Text
 
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
 
     from hwcheck.checks.context import Context
+    from hwcheck.checks.outcome import Outcome
     from hwcheck.model import Finding
-
-_CORE_PMUS = ("cpu/", "cpu_", "cpum_cf/", "armv", "apple_")
-_NOT_OF_THE_CORES = ("unc_", "duration_time", "user_time", "system_time")
 
 TOOL = Check("perf.tool", "The job's perf runs")
 
@@ -38,53 +34,24 @@ KERNEL_SYMBOLS = Check(
 
 
 def check(context: "Context") -> "Iterator[Finding]":
-    perf, table = Perf(context.node, context.plan.seconds / 8), context.table
-    tool = context.attempt(TOOL, perf.judge)
+    perf = Perf(context.node, context.plan.seconds_for_a_tool)
+    tool = context.attempt(TOOL, lambda: perf.judge(context.warm))
     yield tool
-    if not (tool.works or context.required):
-        return
-    after = []
-    # Each start of perf costs more than Python's own, so a plain survey does without this one.
-    if context.required or context.plan.thorough:
-        after.append(context.attempt(SOFTWARE, lambda: counting.judge_software(perf)))
-        yield after[0]
-    # A job that names only software events and tracepoints can do without a PMU.
-    if not table.get("events") or any(map(_may_use_core_pmu, table["events"])):
-        yield context.attempt(INSTRUCTIONS, lambda: counting.judge_instructions(perf), after=after)
-    for name in dict.fromkeys(table.get("events", [])):
-        yield _event(context, perf, name)
-    if table.get("record", "mmap_pages" in table):
-        yield context.attempt(RECORD, lambda: recording.judge_record(perf, table.get("mmap_pages")))
-    if table.get("kernel_symbols"):
-        yield context.attempt(KERNEL_SYMBOLS, lambda: recording.judge_kernel_symbols(context.node))
+    if context.required or (tool.works and context.plan.thorough):
+        from hwcheck.checks.perf.asked import findings
+
+        yield from findings(context, perf)
+    elif tool.works:  # Each start of perf costs more than Python's own, so one proof must do.
+        yield instructions(context, perf)
 
 
-def _event(context: "Context", perf: Perf, name: str) -> "Finding":
-    pmu = context.found(counters.PMU)
-    after = [pmu] if pmu and _needs_core_pmu(name) else []
-    return context.attempt(EVENT, lambda: counting.judge_event(perf, name), name, after)
+def instructions(context: "Context", perf: Perf, after: "Sequence[Finding]" = ()) -> "Finding":
+    def judge() -> "Outcome":
+        from hwcheck.checks.perf.counting import judge_instructions
 
+        return judge_instructions(perf)
 
-def _needs_core_pmu(name: str) -> bool:
-    try:
-        generic = event_names.parse(name).generic
-    except ValueError:
-        return False
-    return bool(generic and generic[0] != perf_event.SOFTWARE)
-
-
-def _may_use_core_pmu(name: str) -> bool:
-    """A vendor's event may rightly read 0, so only instructions can show that its PMU counts."""
-    if "/" in name:
-        return name.startswith(_CORE_PMUS)
-    word = name.partition(":")[0]
-    if counting.is_tracepoint(name) or word.lower().startswith(_NOT_OF_THE_CORES):
-        return False
-    try:
-        generic = event_names.parse(word).generic
-    except ValueError:
-        return True
-    return not (generic and generic[0] == perf_event.SOFTWARE)
+    return context.attempt(INSTRUCTIONS, judge, after=after)
 
 
 def _parse_event(name: str) -> None:
@@ -109,5 +76,4 @@ AREA = Area(
         },
         "The program perf",
     ),
-    needs=["counters"],
 )

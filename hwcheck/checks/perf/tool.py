@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from hwcheck.node import Node
-    from hwcheck.node.programs import Completed
+    from hwcheck.node.programs import Completed, Started
 
 TURNS = 16 * loop_program.TURNS_UNIT
 _WRAPPER_WORDS = ("perf not found for kernel", "linux-perf-", "linux-tools-")
@@ -47,11 +47,15 @@ class Perf:
         self.seconds = seconds
         self.path = self.version = ""
 
-    def judge(self) -> Outcome:
+    def judge(self, warm: "Started | None" = None) -> Outcome:
+        """`warm` is its `perf --version`, if that has been started already."""
         self.path = self.node.which("perf") or ""
         if not self.path:
             return absent(causes.PERF_MISSING, "found no perf on PATH")
-        done = self.in_time(self.node.run([self.path, "--version"], seconds=self.seconds))
+        argv = [self.path, "--version"]
+        if warm:
+            self.node.log.add("run", (argv,), warm.wait())
+        done = self.in_time(warm.wait() if warm else self.node.run(argv, seconds=self.seconds))
         if done.status == 0 and done.stdout.startswith("perf version"):
             self.version = shorten(done.stdout.splitlines()[0][len("perf version") :].strip(), 60)
             return passed(f"perf {self.version} at {self.path}", version=self.version)

@@ -32,7 +32,7 @@ def _shown(node: "Node") -> "dict[str, str]":
     scontrol = node.which("scontrol") if name else None
     if not (name and scontrol):
         return {}
-    words = slurm._ask(node, [scontrol, "--all", "show", "node", name]).stdout.split()
+    words = slurm.ask(node, [scontrol, "--all", "show", "node", name]).stdout.split()
     # The first of each key: a comment or a reason, which come last, may hold any words.
     return {key: value for key, _, value in (word.partition("=") for word in reversed(words))}
 
