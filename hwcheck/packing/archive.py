@@ -8,10 +8,10 @@ import zlib
 
 from hwcheck import TYPE_CHECKING, __version__
 from hwcheck.packing import notice, resource
-from hwcheck.packing.loader import ROOT, bytecode_version
+from hwcheck.packing.loader import PLAIN, ROOT, bytecode_version
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterator, Sequence
     from types import CodeType
 
 _LEFT_OUT = ("hwcheck/controller", "hwcheck/pytest_plugin.py", "hwcheck/packing/tomli")
@@ -94,8 +94,9 @@ def program(
     return _text(*_parts(entry, extra or {}, bytecode, unused))
 
 
-def single_file(extra: "dict[str, bytes]") -> bytes:
-    payload, start = _parts(_MAIN, extra, bytecode=True)
+def single_file(extra: "dict[str, bytes]", quick: "Sequence[str]" = ()) -> bytes:
+    """The `quick` modules, with all that they import, take more room and less time to load."""
+    payload, start = _parts(_MAIN, extra, bytecode=True, quick=quick)
     compiled = marshal.dumps(_compiled(start, "start"), _PLAIN_MARSHAL)
     text = f"{_text(payload, start)}# {binascii.b2a_base64(compiled).decode()}"
     # Both places are counted from the end, so that the header's own length does not matter.
@@ -119,24 +120,32 @@ def _text(payload: bytes, start: str) -> str:
 
 
 def _parts(
-    entry: str, extra: "dict[str, bytes]", bytecode: bool, unused: "tuple[str, ...]" = ()
+    entry: str,
+    extra: "dict[str, bytes]",
+    bytecode: bool,
+    unused: "tuple[str, ...]" = (),
+    quick: "Sequence[str]" = (),
 ) -> "tuple[bytes, str]":
     """The payload, and the Python text that opens it and runs the `entry` lines."""
     if is_packed():
         importer = vars(sys.modules["hwcheck"].__loader__)
         payload, index_at = bytes(importer["payload"]), importer["index_at"]
     else:
-        payload, index_at = _payload(extra, bytecode, unused)
+        payload, index_at = _payload(extra, bytecode, unused, quick)
     loader = resource("packing/loader.py").decode()
     return payload, f"{loader}\nImporter(payload, {index_at}).install()\n{entry}"
 
 
 def _payload(
-    extra: "dict[str, bytes]", bytecode: bool, unused: "tuple[str, ...]"
+    extra: "dict[str, bytes]", bytecode: bool, unused: "tuple[str, ...]", quick: "Sequence[str]"
 ) -> "tuple[bytes, int]":
+    from hwcheck.packing.quick_start import files_imported_by
+
+    sources = dict(_package_files())
+    plain = files_imported_by(quick, sources)
     payload = bytearray()
     files = {}
-    for path, data in [*_package_files(), *sorted(extra.items())]:
+    for path, data in [*sources.items(), *sorted(extra.items())]:
         if path.split("/")[1] in unused:
             continue
         start = len(payload)
@@ -144,10 +153,10 @@ def _payload(
         middle = len(payload)
         # Only Pythons older than tomllib import the extra files.
         if bytecode and path.endswith(".py") and path not in extra:
-            payload += _packed(marshal.dumps(_compiled(data, path)))
+            payload += _packed(marshal.dumps(_compiled(data, path)), path in plain)
         files[path] = (start, middle, len(payload))
     index = marshal.dumps((bytecode_version(), files), _PLAIN_MARSHAL)
-    return bytes(payload + _packed(index)), len(payload)
+    return bytes(payload + _packed(index, plain=bool(plain))), len(payload)
 
 
 def _compiled(source: "bytes | str", path: str) -> "CodeType":
@@ -165,5 +174,7 @@ def _package_files() -> "Iterator[tuple[str, bytes]]":
                     yield f"{inside}/{name}", file.read()
 
 
-def _packed(data: bytes) -> bytes:
+def _packed(data: bytes, plain: bool = False) -> bytes:
+    if plain:
+        return PLAIN + binascii.b2a_hex(data)
     return binascii.b2a_base64(zlib.compress(data), newline=False)

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from types import ModuleType
 
 ROOT = "<packed>/"
+PLAIN = b"-"
 
 
 def is_standard_library(folder: str) -> bool:
@@ -23,9 +24,10 @@ def bytecode_version() -> bytes:
 
 
 class Importer:
-    """The payload is a run of pieces, each compressed and in base64; the last is their index.
+    """The payload is a run of pieces, of which the last is their index.
 
     `files` gives for each path where its content starts, where its bytecode starts, and its end.
+    A piece is compressed and in base64 or, after the mark PLAIN, in hexadecimal.
     """
 
     def __init__(self, payload: "bytes | memoryview", index_at: int) -> None:
@@ -70,6 +72,9 @@ class Importer:
 
 def _unpacked(data: "bytes | memoryview") -> bytes:
     import binascii
+
+    if data[:1] == PLAIN:
+        return binascii.a2b_hex(data[1:])
     import zlib
 
     return zlib.decompress(binascii.a2b_base64(data))

@@ -13,7 +13,7 @@ _FURNISH = f"""set -e
 for folder in {" ".join(_TEMPORARY)}; do mount -t tmpfs none $folder; done
 mkdir {APP} {WORK} {HOME}
 mount --no-canonicalize --bind -o ro . {APP}
-mount -t tmpfs -o size=8m,mode=755 none {WORK}
+mount -t tmpfs -o size=32m,mode=755 none {WORK}
 echo ready
 exec cat
 """

@@ -140,6 +140,7 @@ def test_a_check_of_counters_imports_nothing_slow(packed):
     imported = {line.rpartition("|")[2].strip() for line in lines}
     assert "ctypes" in imported
     assert not imported & {"typing", "subprocess", "argparse", "re", "enum", "collections"}
+    assert "zlib" not in imported, "it loaded a compressed module: see cli/pack.py"
 
 
 def test_the_wheel_packs_with_no_network(tmp_path):
