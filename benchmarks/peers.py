@@ -23,6 +23,9 @@ Timings = dict[str, dict[str, Any]]
 
 CHECKS = Path(__file__).with_name("peer_checks")
 COUNTERS, SURVEY = "hwcheck --only counters", "hwcheck"
+# What any checker in Python must do before it checks: reach libc, in a child that may hang.
+FLOOR = "Python that only loads ctypes and forks"
+_FLOOR_CODE = "import ctypes, os; ctypes.CDLL(None); os.fork() and os.wait(); os._exit(0)"
 # Multiples of goss's time.
 GOALS = {COUNTERS: 0.6, SURVEY: 1.5}
 QUICK_ROUNDS, SLOW_ROUNDS, GUEST_ROUNDS = 60, 9, 5
@@ -31,6 +34,7 @@ QUICK_ROUNDS, SLOW_ROUNDS, GUEST_ROUNDS = 60, 9, 5
 def quick_commands(packed: str, goss: str) -> dict[str, str]:
     return {
         "bare Python": BARE,
+        FLOOR: shlex.join(["python3", "-I", "-S", "-c", _FLOOR_CODE]),
         COUNTERS: f"{packed} --only counters",
         SURVEY: packed,
         "goss": f"{goss} -g goss.yaml validate --format json",
@@ -54,6 +58,7 @@ def show(timings: Timings) -> None:
 
 def meets_the_goals(timings: Timings) -> bool:
     met = []
+    print(f"  {FLOOR}: {timings[FLOOR]['seconds'] / timings['goss']['seconds']:.2f} of goss")
     for name, goal in GOALS.items():
         ratio = timings[name]["seconds"] / timings["goss"]["seconds"]
         met.append(ratio <= goal and set(timings[name]["exit_codes"]) <= {0, 1})
