@@ -64,6 +64,15 @@ if sys.version_info < (3, 6):
     sys.exit(3)
 exec({start!a})
 """
+_START = """\
+{loader}
+try:
+    Importer(payload, {index_at}).install()
+    {entry}
+except Damaged as error:
+    sys.stderr.write(f"hwcheck: {{error}}\\n")
+    sys.exit(3)
+"""
 # Loading modules makes many objects and no garbage. Taking them apart at the exit would cost a
 # tenth of a check, and nothing waits for it: all output is written unbuffered.
 _MAIN = """\
@@ -133,7 +142,8 @@ def _parts(
     else:
         payload, index_at = _payload(extra, bytecode, unused, quick)
     loader = resource("packing/loader.py").decode()
-    return payload, f"{loader}\nImporter(payload, {index_at}).install()\n{entry}"
+    indented = entry.replace("\n", "\n    ")
+    return payload, _START.format(loader=loader, index_at=index_at, entry=indented)
 
 
 def _payload(
@@ -176,5 +186,5 @@ def _package_files() -> "Iterator[tuple[str, bytes]]":
 
 def _packed(data: bytes, plain: bool = False) -> bytes:
     if plain:
-        return PLAIN + binascii.b2a_hex(data)
+        return b"%s%s%08x" % (PLAIN, binascii.b2a_hex(data), binascii.crc32(data))
     return binascii.b2a_base64(zlib.compress(data), newline=False)

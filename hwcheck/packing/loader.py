@@ -13,6 +13,11 @@ ROOT = "<packed>/"
 PLAIN = b"-"
 
 
+class Damaged(Exception):
+    def __str__(self) -> str:
+        return "this file is damaged; pack or copy it again"
+
+
 def is_standard_library(folder: str) -> bool:
     library = sys.modules["encodings"].__path__[0].rpartition("/")[0]
     return folder == library or folder.endswith("/lib-dynload")
@@ -27,7 +32,7 @@ class Importer:
     """The payload is a run of pieces, of which the last is their index.
 
     `files` gives for each path where its content starts, where its bytecode starts, and its end.
-    A piece is compressed and in base64 or, after the mark PLAIN, in hexadecimal.
+    A piece is compressed and in base64 or, after the mark PLAIN, in hexadecimal with its CRC-32.
     """
 
     def __init__(self, payload: "bytes | memoryview", index_at: int) -> None:
@@ -73,8 +78,21 @@ class Importer:
 def _unpacked(data: "bytes | memoryview") -> bytes:
     import binascii
 
-    if data[:1] == PLAIN:
-        return binascii.a2b_hex(data[1:])
+    try:
+        if data[:1] != PLAIN:
+            return _inflated(binascii.a2b_base64(data))
+        content, checksum = binascii.a2b_hex(data[1:-8]), int(bytes(data[-8:]), 16)
+    except ValueError:
+        raise Damaged from None
+    if binascii.crc32(content) != checksum:
+        raise Damaged
+    return content
+
+
+def _inflated(data: bytes) -> bytes:
     import zlib
 
-    return zlib.decompress(binascii.a2b_base64(data))
+    try:
+        return zlib.decompress(data)
+    except zlib.error:
+        raise Damaged from None

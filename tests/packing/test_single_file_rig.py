@@ -53,6 +53,18 @@ def test_a_file_that_was_cut_short_says_so(littered):
     assert (result.returncode, "damaged" in result.stderr) == (3, True)
 
 
+@pytest.mark.parametrize("digit", [b"0", b"z"])
+@pytest.mark.parametrize("text", [b"not-ready", b"Proves that nodes", b"no-pmu", b"tomli/LICENSE"])
+def test_one_changed_digit_is_no_verdict(packed, tmp_path, text, digit):
+    """In turn: before main, after it, in the survey's child, and in the index."""
+    whole, plain = packed.read_bytes(), text.hex().encode()
+    assert plain in whole
+    (tmp_path / "damaged").write_bytes(whole.replace(plain, digit + plain[1:]))
+    result = hwcheck("--only", "counters", command=[sys.executable, tmp_path / "damaged"])
+    said = " ".join((result.stdout + result.stderr).split())
+    assert (result.returncode, "file is damaged" in said, "Traceback" in said) == (3, True, False)
+
+
 def test_the_file_opens_with_the_licence(packed):
     head = " ".join(word for word in packed.read_text()[:3000].split() if word != "#")
     _, copyright, *terms = (CHECKOUT / "LICENSE").read_text().split("\n\n")
