@@ -41,11 +41,12 @@ def _cores(said: "dict[str, str]", threads: int) -> "list[set[int]]":
     """In Slurm's numbering. It keeps whole cores, even where the list names one thread."""
     sockets, each = int(said.get("Sockets", 1)), int(said.get("CoresPerSocket", 0))
     listed = cpulist.parse(said.get("CPUSpecList", ""))
+    count = int(said.get("CoreSpecCount", 0))
     if listed:
         # Where a core counts as one CPU, slurm.conf lists cores, and slurmd's answer threads.
         of_cores = 0 < int(said.get("CPUTot", 0)) <= sockets * each
-        return [{cpu // threads for cpu in listed}, *([set(listed)] if of_cores else [])]
-    count = int(said.get("CoreSpecCount", 0))
+        meant = [{cpu // threads for cpu in listed}, *([set(listed)] if of_cores else [])]
+        return [cores for cores in meant if len(cores) == count] or meant
     if not (0 < count < sockets * each <= _MOST_CORES):
         return []
     # It takes from the sockets in turn: their last cores or, with spec_cores_first, their first.

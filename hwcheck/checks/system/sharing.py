@@ -30,8 +30,13 @@ def judge_cpuset(node: "Node", exclusive: bool = False, ask_slurm: bool = True) 
     lacking = set(online).difference(allowed, isolated)
     if not lacking:
         return passed("the job may run on every CPU")
-    if ask_slurm and any(lacking <= kept for kept in _kept_by_slurm(node)):
+    readings = _kept_by_slurm(node) if ask_slurm else []
+    fitting = [len(kept) for kept in readings if lacking <= kept]
+    if fitting:
         summary = f"the job has all but the {counted(len(lacking), 'CPU')} that Slurm keeps"
+        if min(fitting) > min(map(len, readings)):
+            summary += ", if its list is of cores"
+            return passed(summary, reserved=cpulist.fold(lacking), verified=False)
         return passed(summary, reserved=cpulist.fold(lacking))
     sockets = [socket for socket, cpus in facts.sockets(node).items() if lacking >= set(cpus)]
     summary = f"the job has {cpulist.named(set(allowed) & set(online))} of {cpulist.fold(online)}"

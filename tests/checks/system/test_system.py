@@ -155,6 +155,14 @@ def test_only_the_very_cpus_that_slurm_keeps_may_be_lacking(tmp_path, said, kept
     assert faults(smaller) == {("fail", "partial-cpuset"), ("unknown", "shared-node")}
 
 
+def test_a_list_that_may_be_of_cores_or_of_threads(tmp_path):
+    two_cores = [0, 2, 8, 10]
+    counted = in_a_job(tmp_path, "CoreSpecCount=1 CPUSpecList=0-1 CPUTot=8", two_cores)
+    assert counted["system.cpuset"].cause == "partial-cpuset"
+    uncounted = in_a_job(tmp_path, "CPUSpecList=0-1 CPUTot=8", two_cores)["system.cpuset"]
+    assert (uncounted.status, uncounted.evidence["verified"]) == ("pass", False)
+
+
 @pytest.mark.parametrize("said", ["", "CoreSpecCount=N/A", "CPUSpecList=14 ThreadsPerCore=0"])
 def test_what_slurm_does_not_say_it_keeps_is_lacking(tmp_path, said):
     assert in_a_job(tmp_path, said, [7, 15])["system.cpuset"].status == "fail"
