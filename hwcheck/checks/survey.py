@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     Message = str | tuple[dict[str, Any], dict[str, str]]
 
 _WARM, _AREA_DONE = "warm", "done"
+_SHARE_TO_WARM_UP = 1 / 3  # More than perf and PAPI get together, should both hang.
 # The other areas look beyond proc/ and sys/, and would take what was not saved for missing.
 _IN_A_SAVED_TREE = ("counters", "perfctr", "energy", "uncore", "system")
 
@@ -43,7 +44,7 @@ def survey(node: "Node", plan: "Plan", earlier: "Sequence[Finding]" = ()) -> "It
 
     warming_up = isinstance(node, LiveNode) and ("perf" in pending or "papi" in pending)
     while pending:
-        stream = Stream(messages, plan.seconds / 3 if warming_up else share())
+        stream = Stream(messages, plan.seconds * _SHARE_TO_WARM_UP if warming_up else share())
         try:
             for message in stream:
                 if message == _WARM:

@@ -8,7 +8,7 @@ from hwcheck.checks import areas
 from hwcheck.checks.context import Context
 from hwcheck.checks.outcome import Concluded
 from hwcheck.errors import Untrusted
-from hwcheck.node import programs
+from hwcheck.node import perf_access, programs
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from hwcheck.checks.context import Plan
     from hwcheck.checks.papi.library import Papi
     from hwcheck.node import Node
+
+# With fewer, the pipes to PAPI might be what the counters lack.
+_FEWEST_FILES = 256
 
 
 class WarmUp:
@@ -32,6 +35,8 @@ class WarmUp:
             tool.__exit__()
 
     def run(self, node: "Node", plan: "Plan", names: "Sequence[str]") -> None:
+        if 0 <= node.probe(perf_access.open_file_limits)[0] < _FEWEST_FILES:
+            return
         for name, start in (("perf", _start_perf), ("papi", _start_papi)):
             try:
                 tool = start(Context(node, plan, name, {})) if name in names else None

@@ -6,7 +6,7 @@ import os
 from hwcheck import TYPE_CHECKING
 from hwcheck.node import native, trust
 from hwcheck.node.isolation import Stream
-from hwcheck.node.process import Ending, Pipes, write_all
+from hwcheck.node.process import Ending, Pipes, die_when_terminated, write_all
 
 if TYPE_CHECKING:
     from collections.abc import Generator, Iterator, Sequence
@@ -70,6 +70,7 @@ class Session:
         from hwcheck.node.libpapi import Library
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        die_when_terminated()
         os.close(self._outbox)
         for name in self._unset:
             os.unsetenv(name)

@@ -38,6 +38,11 @@ def raise_when_terminated() -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
 
 
+def die_when_terminated() -> None:
+    """For a child with no children that may hang in a C library, where no handler would run."""
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
 def end_with(parent: int) -> None:
     """So that even a SIGKILL for hwcheck ends its children, and they theirs."""
     from hwcheck.node import native

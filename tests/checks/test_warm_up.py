@@ -1,4 +1,4 @@
-"""perf and PAPI start ahead of the checks. The perf here is a stand-in that logs its starts."""
+"""perf, as a stand-in that logs its starts, starts ahead. PAPI's tests are with its host rig."""
 
 import os
 import signal

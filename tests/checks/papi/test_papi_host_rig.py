@@ -2,18 +2,24 @@
 
 import os
 import re
+import signal
 import subprocess
+import sys
+import time
 
 import pytest
 
-from hwcheck.checks.outcome import Concluded
+from hwcheck.checks.counters import access
+from hwcheck.checks.outcome import Concluded, passed
 from hwcheck.checks.papi.events import why_not_together
 from hwcheck.checks.papi.library import Papi
+from hwcheck.checks.runner import Request, check_node
 from hwcheck.node import LiveNode
 from hwcheck.node.workloads import CODE, WALK_BYTES
+from hwcheck.spec import Spec
 from tests import ledger
 from tests.lab.cache import need_programs
-from tests.support import Checked, checked, hwcheck
+from tests.support import CHECKOUT, Checked, checked, hwcheck, is_running, write_tree
 
 pytestmark = pytest.mark.rig
 
@@ -98,6 +104,54 @@ def test_a_bad_libpapi_costs_only_its_own_area(tmp_path, initialising, expected)
     assert report.result("papi.library") == expected
     assert report["perf.software"]["status"] == "pass"
     assert report.verdict != "ready"
+
+
+def logging_loads(folder, then):
+    return stand_in(folder, f'system("echo $PPID >>{folder}/loads"); {then}')
+
+
+@pytest.mark.parametrize(
+    ("then", "cause"),
+    [("return -3", "papi-broken"), ("abort()", "papi-crashed"), ("for (;;) sleep(1)", "timeout")],
+)
+def test_what_befalls_papi_ahead_of_the_checks_is_not_tried_again(tmp_path, then, cause):
+    report = checked(tmp_path, "[papi]", "--timeout", 24, env=logging_loads(tmp_path, then))
+    (pid,) = (tmp_path / "loads").read_text().split()
+    assert (report["papi.library"]["cause"], is_running(pid)) == (cause, False)
+
+
+def test_papi_has_loaded_before_the_first_check(tmp_path, monkeypatch):
+    stand_in(tmp_path, f'usleep(200000); system(": >{tmp_path}/loaded"); return -3')
+    monkeypatch.setattr(access, "judge_kernel", lambda _: passed(str(os.listdir(tmp_path))))
+    spec = Spec({"papi": {"library": f"{tmp_path}/libpapi.so.7.1"}})
+    assert "loaded" in check_node(Request(spec)).find("counters.kernel").summary
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_a_signal_ends_a_hung_papi_beside_a_perf_that_will_not_end(tmp_path, number):
+    env = logging_loads(tmp_path, "for (;;) sleep(1)")
+    (write_tree(tmp_path, {"perf": "#!/bin/sh\ntrap '' TERM\nsleep 5"}) / "perf").chmod(0o755)
+    env.update(PATH=f"{tmp_path}:/usr/bin:/bin", HWCHECK_SPEC="none")
+    process = subprocess.Popen([sys.executable, "-m", "hwcheck"], env=env, cwd=CHECKOUT)
+    loads = tmp_path / "loads"
+    while process.poll() is None and not (loads.exists() and loads.read_text()):
+        time.sleep(0.01)
+    process.send_signal(number)
+    process.wait()
+    assert not is_running(loads.read_text().strip())
+
+
+def test_papi_takes_no_descriptor_that_the_counters_need(tmp_path):
+    def fits(spec, limit):
+        limited = ["prlimit", f"--nofile={limit}", sys.executable, "-m", "hwcheck"]
+        return checked(tmp_path, spec, command=limited)["counters.set s"]["status"] == "pass"
+
+    names = [f"{name}-faults:{mode}" for name in ("page", "minor", "major") for mode in "uk"]
+    names += ["task-clock", "cpu-clock", "cs", "migrations"]
+    spec = f"counters.sets.s = {names}\n"
+    least = next(limit for limit in range(11, 30) if fits(spec, limit))
+    assert least > 11
+    assert fits(spec + "[papi]", least)
 
 
 def test_a_file_that_is_no_library_fails_an_image(tmp_path):
