@@ -11,8 +11,10 @@ from hwcheck.packing import notice, resource
 from hwcheck.packing.loader import PLAIN, ROOT, bytecode_version
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
+    from collections.abc import Iterable, Iterator, Sequence
     from types import CodeType
+
+    Pieces = tuple[str, bytes, bytes]  # A path, with its content and its bytecode, both packed.
 
 _LEFT_OUT = ("hwcheck/controller", "hwcheck/pytest_plugin.py", "hwcheck/packing/tomli")
 
@@ -90,22 +92,31 @@ def is_packed() -> bool:
     return hasattr(sys.modules["hwcheck"].__loader__, "payload")
 
 
-def program(
-    entry: str,
-    extra: "dict[str, bytes] | None" = None,
-    bytecode: bool = False,
-    unused: "tuple[str, ...]" = (),
-) -> str:
-    """Python text that holds hwcheck and the `extra` files, and then runs the `entry` lines.
+def program(entry: str) -> str:
+    """Python text that holds hwcheck and then runs the `entry` lines, for this machine."""
+    payload, index_at = _own_payload() if is_packed() else _payload(_pieces({}))
+    return _text(payload, _start(index_at, entry))
 
-    It may leave out the `unused` subpackages.
+
+def program_to_send(
+    entry: str, extra: "dict[str, bytes]", bytecode: bool, unused: "tuple[str, ...]"
+) -> str:
+    """The same for another machine, with the `extra` files and without the `unused` subpackages.
+
+    The single file sends no bytecode: its own is too large.
     """
-    return _text(*_parts(entry, extra or {}, bytecode, unused))
+    pieces = _own_sources(unused) if is_packed() else _pieces(extra, bytecode, unused)
+    payload, index_at = _payload(pieces)
+    return _text(payload, _start(index_at, entry))
 
 
 def single_file(extra: "dict[str, bytes]", quick: "Sequence[str]" = ()) -> bytes:
     """The `quick` modules, with all that they import, take more room and less time to load."""
-    payload, start = _parts(_MAIN, extra, bytecode=True, quick=quick)
+    if is_packed():
+        payload, index_at = _own_payload()
+    else:
+        payload, index_at = _payload(_pieces(extra, bytecode=True, quick=quick), plain_index=True)
+    start = _start(index_at, _MAIN)
     compiled = marshal.dumps(_compiled(start, "start"), _PLAIN_MARSHAL)
     text = f"{_text(payload, start)}# {binascii.b2a_base64(compiled).decode()}"
     # Both places are counted from the end, so that the header's own length does not matter.
@@ -128,45 +139,54 @@ def _text(payload: bytes, start: str) -> str:
     return f"payload = b'{payload.decode()}'\n{_STARTER.format(start=start)}"
 
 
-def _parts(
-    entry: str,
+def _start(index_at: int, entry: str) -> str:
+    """The Python text that opens the payload and runs the `entry` lines."""
+    loader = resource("packing/loader.py").decode()
+    return _START.format(loader=loader, index_at=index_at, entry=entry.replace("\n", "\n    "))
+
+
+def _own_payload() -> "tuple[bytes, int]":
+    importer = vars(sys.modules["hwcheck"].__loader__)
+    return bytes(importer["payload"]), importer["index_at"]
+
+
+def _own_sources(unused: "tuple[str, ...]") -> "Iterator[Pieces]":
+    importer = vars(sys.modules["hwcheck"].__loader__)
+    for path, (start, end, _) in importer["files"].items():
+        if path.split("/")[1] not in unused:
+            yield path, bytes(importer["payload"][start:end]), b""
+
+
+def _pieces(
     extra: "dict[str, bytes]",
-    bytecode: bool,
+    bytecode: bool = False,
     unused: "tuple[str, ...]" = (),
     quick: "Sequence[str]" = (),
-) -> "tuple[bytes, str]":
-    """The payload, and the Python text that opens it and runs the `entry` lines."""
-    if is_packed():
-        importer = vars(sys.modules["hwcheck"].__loader__)
-        payload, index_at = bytes(importer["payload"]), importer["index_at"]
-    else:
-        payload, index_at = _payload(extra, bytecode, unused, quick)
-    loader = resource("packing/loader.py").decode()
-    indented = entry.replace("\n", "\n    ")
-    return payload, _START.format(loader=loader, index_at=index_at, entry=indented)
-
-
-def _payload(
-    extra: "dict[str, bytes]", bytecode: bool, unused: "tuple[str, ...]", quick: "Sequence[str]"
-) -> "tuple[bytes, int]":
+) -> "Iterator[Pieces]":
     from hwcheck.packing.quick_start import files_imported_by
 
     sources = dict(_package_files())
     plain = files_imported_by(quick, sources)
-    payload = bytearray()
-    files = {}
     for path, data in [*sources.items(), *sorted(extra.items())]:
         if path.split("/")[1] in unused:
             continue
-        start = len(payload)
-        payload += _packed(data)
-        middle = len(payload)
         # Only Pythons older than tomllib import the extra files.
         if bytecode and path.endswith(".py") and path not in extra:
-            payload += _packed(marshal.dumps(_compiled(data, path)), path in plain)
-        files[path] = (start, middle, len(payload))
+            yield path, _packed(data), _packed(marshal.dumps(_compiled(data, path)), path in plain)
+        else:
+            yield path, _packed(data), b""
+
+
+def _payload(pieces: "Iterable[Pieces]", plain_index: bool = False) -> "tuple[bytes, int]":
+    """It, and where in it the index starts."""
+    payload = bytearray()
+    files = {}
+    for path, content, bytecode in pieces:
+        middle = len(payload) + len(content)
+        files[path] = (len(payload), middle, middle + len(bytecode))
+        payload += content + bytecode
     index = marshal.dumps((bytecode_version(), files), _PLAIN_MARSHAL)
-    return bytes(payload + _packed(index, plain=bool(plain))), len(payload)
+    return bytes(payload + _packed(index, plain_index)), len(payload)
 
 
 def _compiled(source: "bytes | str", path: str) -> "CodeType":

@@ -28,8 +28,10 @@ def ask(
     """
     watcher = watcher or Watcher()
     targets = hosts.targets(route)
-    # Compiling here once pays when it spares more than a few nodes the work.
-    call = Call(function, arguments, route.timeout, bytecode=not 0 < len(targets) < 4)
+    # Compiling here once pays when it spares more than a few nodes the work. But srun holds
+    # only 1 MiB of input, so with more a node that does not read would keep the rest waiting.
+    bytecode = len(targets) >= 4 and route.via != "slurm"
+    call = Call(function, arguments, route.timeout, bytecode)
     watcher.expect([target.name for target in targets])
     if route.via == "slurm":
         yield from slurm.ask(route, [target.name for target in targets], call, watcher)

@@ -81,7 +81,7 @@ class Call:
         self.token = os.urandom(8).hex()
         entry = _ENTRY.format(token=self.token, function=function, arguments=json.dumps(arguments))
         unused = _ABOVE_THE_CHECKS if function.startswith("hwcheck.checks.") else ()
-        self.program = archive.program(entry, _toml_parser(), bytecode, unused).encode("ascii")
+        self.program = archive.program_to_send(entry, _toml_parser(), bytecode, unused).encode()
 
     def script(self, python: "str | None", tag: str = "-", detail: str = "") -> str:
         """For sh. `tag` names the node where many share one stream; it and `detail` are shell."""

@@ -9,7 +9,7 @@ import pytest
 
 from tests.lab.cache import need_programs, need_root
 from tests.lab.pythons import python
-from tests.support import CHECKOUT, Checked, checked, hwcheck
+from tests.support import CHECKOUT, Checked, checked, hwcheck, write_tree
 
 pytestmark = pytest.mark.rig
 SPEC = '[job]\nsetup = ["true"]\n[counters]\nevents = ["task-clock"]'
@@ -168,3 +168,13 @@ def test_the_wheel_packs_with_no_network(tmp_path):
     )
     assert (result.returncode, result.stderr) == (0, "")
     assert counts(checked(tmp_path, SPEC, command=[python("3.6"), tmp_path / "checker"]))
+
+
+@pytest.mark.parametrize("way", ["clone", "single file"])
+@pytest.mark.parametrize("words", [["--only=env"], ["plan", "task-clock"]])
+def test_all_that_goes_through_srun_fits_its_buffers(packed, tmp_path, way, words):
+    """srun is a stand-in that measures its input."""
+    (write_tree(tmp_path, {"srun": f"#!/bin/sh\nwc -c >{tmp_path}/sent"}) / "srun").chmod(0o755)
+    command = [packed] if way == "single file" else [sys.executable, "-m", "hwcheck"]
+    hwcheck(*words, "--via=slurm", command=command, env={"PATH": f"{tmp_path}:/usr/bin:/bin"})
+    assert 100_000 < int((tmp_path / "sent").read_text()) < 1024 * 1024
