@@ -1,5 +1,6 @@
 """What Slurm runs before and after a job. It drains a node where that is missing."""
 
+import functools
 import glob
 import os
 import re
@@ -19,8 +20,9 @@ def parse_hooks(text: str) -> "list[tuple[str, str]]":
     return [(name.lower(), os.path.normpath(pattern)) for name, pattern in found]
 
 
+@functools.lru_cache(maxsize=None)
 def running_hooks(slurm_bin: str) -> "list[tuple[str, str]] | None":
-    """None if Slurm does not answer."""
+    """None if Slurm does not answer. That may take a minute, so it is asked once."""
     status, output = attempt(["timeout", "60", f"{slurm_bin}/scontrol", "show", "config"])
     return None if status else parse_hooks(output)
 

@@ -302,6 +302,14 @@ def test_a_hook_that_slurm_would_miss_gives_way_to_an_idle_one(
     assert not machine.home.exists()
 
 
+def test_a_silent_slurm_is_waited_for_once(tmp_path):
+    (tmp_path / "scontrol").write_text(f"#!/bin/sh\necho asked >>{tmp_path}/calls; exit 1\n")
+    (tmp_path / "scontrol").chmod(0o755)
+    for folder in slurm.FOLDERS:
+        slurm.would_be_missed(f"{tmp_path}/{folder}/50-hwcheck-access", str(tmp_path))
+    assert (tmp_path / "calls").read_text() == "asked\n"
+
+
 def test_a_work_area_that_was_there_keeps_what_is_not_named(machine):
     need_root("a new folder becomes root's")
     (machine.root / "project").mkdir(0o700)
