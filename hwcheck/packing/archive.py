@@ -163,10 +163,12 @@ def _pieces(
     unused: "tuple[str, ...]" = (),
     quick: "Sequence[str]" = (),
 ) -> "Iterator[Pieces]":
-    from hwcheck.packing.quick_start import files_imported_by
-
     sources = dict(_package_files())
-    plain = files_imported_by(quick, sources)
+    plain: "set[str]" = set()
+    if quick:  # Only `pack` names any, so a job's start is spared the import of `ast`.
+        from hwcheck.packing.quick_start import files_imported_by
+
+        plain = files_imported_by(quick, sources)
     for path, data in [*sources.items(), *sorted(extra.items())]:
         if path.split("/")[1] in unused:
             continue
