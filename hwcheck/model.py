@@ -38,8 +38,9 @@ VERDICT_IF_REQUIRED = {
 # What a report has of a finding, in order.
 _REPORTED = (
     *("id", "subject", "status", "required", "cause", "blocked_by", "waived"),
-    *("summary", "fix", "evidence"),
+    *("summary", "value", "unit", "better", "noise", "conditions", "fix", "evidence"),
 )
+HIGHER, LOWER = "higher", "lower"
 
 
 def worst(verdicts: Iterable[str]) -> str:
@@ -54,7 +55,14 @@ def severity(required: bool, status: str, cause: Optional[str]) -> Tuple[bool, b
 
 
 class Finding:
-    """The result of one check on one subject."""
+    """The result of one check on one subject.
+
+    One that measured something has a `value` in `unit`, and may say:
+
+    better      whether a HIGHER or a LOWER value is
+    noise       by what share of it the value moved between repeats, as a standard deviation
+    conditions  how it was measured. Values compare only if these are equal
+    """
 
     def __init__(
         self,
@@ -69,6 +77,11 @@ class Finding:
         blocked_by: Optional[str] = None,
         waived: Optional[str] = None,
         evidence: Optional[Dict[str, Any]] = None,
+        value: Optional[float] = None,
+        unit: Optional[str] = None,
+        better: Optional[str] = None,
+        noise: Optional[float] = None,
+        conditions: Optional[str] = None,
         needs: Iterable[Key] = (),
         optional: bool = False,
         on_host: bool = False,
@@ -83,6 +96,11 @@ class Finding:
         self.summary = summary
         self.fix = fix
         self.evidence = evidence or {}
+        self.value = value
+        self.unit = unit
+        self.better = better
+        self.noise = noise
+        self.conditions = conditions
         # These three decide `required`, and are not part of a report.
         self.needs = [(need_id, need_subject) for need_id, need_subject in needs]
         self.optional = optional

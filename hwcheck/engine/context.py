@@ -164,6 +164,7 @@ def to_finding(
         cause=outcome.cause.id if outcome.cause else None,
         fix=dict(vars(outcome.fix)) if outcome.fix else None,
         evidence=dict(outcome.evidence),
+        **(outcome.measured._asdict() if outcome.measured else {}),
     )
 
 

@@ -1,6 +1,7 @@
 """What a judgement says, and the causes that it can name."""
 
-from typing import Any, Dict, Optional
+import copy
+from typing import Any, Dict, NamedTuple, Optional
 
 from hwcheck.model import ABSENT, FAIL, PASS, UNKNOWN, WARN
 
@@ -36,6 +37,16 @@ class Cause:
         self.fix = fix
 
 
+class Measured(NamedTuple):
+    """A finite number that a check measured. `Finding` explains the fields."""
+
+    value: float
+    unit: str
+    better: Optional[str] = None
+    noise: Optional[float] = None
+    conditions: Optional[str] = None
+
+
 class Outcome:
     """What a judge returns. Make one with the functions below."""
 
@@ -52,9 +63,17 @@ class Outcome:
         self.cause = cause
         self.fix = (fix or Fix()).over(cause.fix) if cause else None
         self.evidence = evidence or {}
+        self.measured: Optional[Measured] = None
 
     def with_status(self, status: str) -> "Outcome":
-        return Outcome(status, self.summary, self.cause, self.fix, self.evidence)
+        changed = copy.copy(self)
+        changed.status = status
+        return changed
+
+    def with_value(self, measured: Measured) -> "Outcome":
+        changed = copy.copy(self)
+        changed.measured = measured
+        return changed
 
     def as_warning(self) -> "Outcome":
         """Returns a fault as a warning, for something that nobody asked for."""

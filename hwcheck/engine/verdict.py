@@ -159,6 +159,8 @@ def _discount_login_node(findings: Sequence[Finding], name: str) -> None:
             finding.evidence = {"on_this_machine": seen}
             finding.cause, finding.fix = causes.LOGIN_NODE.id, dict(vars(causes.LOGIN_NODE.fix))
             finding.summary = f"Slurm does not list {name} among its compute nodes"
+            finding.value = finding.unit = finding.better = None
+            finding.noise = finding.conditions = None
             discounted.add(finding.id)
         elif finding.status == BLOCKED and finding.blocked_by in discounted:
             finding.summary = f"not tried: {finding.blocked_by} is unknown"

@@ -159,7 +159,34 @@ def _finding(check_id: str, data: Dict[str, Any]) -> Finding:
         blocked_by=blocked_by,
         waived=field(data, "waived", (str, _NONE)),
         evidence=plain(field(data, "evidence", (dict, _NONE)) or {}),
+        **_measured(data),
     )
+
+
+def _measured(data: Dict[str, Any]) -> Dict[str, Any]:
+    """Returns a finding's value and what describes it, or nothing if it has none."""
+    value = _number(data, "value")
+    if value is None:
+        return {}
+    better, noise = field(data, "better", (str, _NONE)), _number(data, "noise")
+    if better not in (model.HIGHER, model.LOWER, None):
+        raise Invalid(f"'better' must be {model.HIGHER} or {model.LOWER}")
+    if noise is not None and noise < 0:
+        raise Invalid("'noise' cannot be negative")
+    return {
+        "value": value,
+        "unit": sys.intern(field(data, "unit", _TEXT)),
+        "better": better,
+        "noise": noise,
+        "conditions": field(data, "conditions", (str, _NONE)),
+    }
+
+
+def _number(data: Dict[str, Any], key: str) -> Optional[float]:
+    number: Optional[float] = field(data, key, (int, float, _NONE))
+    if number is not None and not abs(number) <= sys.float_info.max:
+        raise Invalid(f"'{key}' must be a finite number")
+    return number
 
 
 def _fix(data: Dict[str, Any]) -> Dict[str, Any]:

@@ -10,7 +10,7 @@ from hwcheck.report import caveats
 from hwcheck.report.page import Style
 from hwcheck.text import printable
 
-Samples = Iterator[Tuple[str, int]]
+Samples = Iterator[Tuple[str, float]]
 Metric = Tuple[str, str, Callable[[NodeReport], Samples]]
 
 
@@ -44,12 +44,20 @@ def _counters(node: NodeReport) -> Samples:
         yield "", node.facts["counters"]
 
 
+def _values(node: NodeReport) -> Samples:
+    for check in node.checks:
+        if check.value is not None:
+            labels = {"check": check.id, "subject": check.subject, "unit": check.unit}
+            yield "".join(f",{k}={_quoted(text or '')}" for k, text in labels.items()), check.value
+
+
 _METRICS = (
     ("ready", "1 if the node was proven ready for measuring.", _ready),
     ("verdict", "1 for the verdict that the node got.", _verdict),
     ("required_checks", "Required checks with this status.", _checks),
     ("cause", "Checks that name this cause.", _causes),
     ("counters", "Hardware counters that counted at once.", _counters),
+    ("value", "What a check measured, in the unit that the label gives.", _values),
 )
 
 
