@@ -25,6 +25,7 @@ ALONE = Check("audit.alone", "No other task kept the command from its CPUs")
 ALIKE = Check("audit.alike", "Runs with the same labels measured the same thing")
 STEADY = Check("audit.steady", "Repeats agree")
 POSSIBLE = Check("audit.possible", "Every figure can be true")
+FIGURE = Check("audit.figure", "The program printed each figure that was asked for")
 TREND = Check("audit.trend", "A figure follows the trend that was stated")
 
 
@@ -120,6 +121,25 @@ REPEATS_DISAGREE = Cause(
     "repeats of one run differ widely",
     "Their mean stands for none of them. A first run may fill a cache, or the node was disturbed.",
     Fix(user="Look at each run with --format json. Warm up first, or repeat on a quiet node."),
+)
+FIGURE_MISSING = Cause(
+    "figure-missing",
+    "a run's output lacks a figure",
+    "The pattern of --figure matches nothing there, or something that is no number. The column "
+    "has only the other runs, and this one may not have done its work.",
+    Fix(
+        user="Read stdout in the run's folder. If the pattern is at fault, give the same command "
+        "line with a better one: the kept output is searched, and nothing is run again."
+    ),
+)
+FIGURE_AMBIGUOUS = Cause(
+    "figure-ambiguous",
+    "a run printed several values of a figure",
+    "The program prints it at each step, or on each rank, or the pattern matches other lines too.",
+    Fix(
+        user="Narrow the pattern, or choose: --figure 'NAME:last=PATTERN', or first, min, max, "
+        "mean or sum. Nothing is run again."
+    ),
 )
 NODE_WARNING = Cause(
     "node-warning",

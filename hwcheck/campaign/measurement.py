@@ -77,6 +77,8 @@ class Measurement:
         self.counters: Dict[str, Count] = {}
         # Energy that was read beside the events, not as one of them.
         self.meters: Dict[str, Count] = {}
+        # What the program printed itself, for --figure.
+        self.figures: Dict[str, float] = {}
         self.seconds: Optional[float] = None
         # `perf stat -r` gives only the mean of its repeats, and their spread.
         self.repeats = 1

@@ -4,6 +4,7 @@ import functools
 from typing import List
 
 from hwcheck import values
+from hwcheck.campaign import figures
 from hwcheck.campaign.run import driver
 from hwcheck.campaign.run.settings import Console, Settings
 from hwcheck.cli import console, results
@@ -42,6 +43,13 @@ add(
     dest="source",
     choices=("perf", "papi", "craypat"),
     help="who counts: perf, papi or craypat",
+)
+add(
+    "--figure",
+    metavar="NAME=PATTERN",
+    type=figures.parse,
+    action=Many,
+    help="a number that the command prints, as 'triad=Triad: +([0-9.]+)'; repeatable",
 )
 
 add = PARSER.add_argument_group("how to run").add_argument

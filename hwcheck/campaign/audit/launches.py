@@ -4,7 +4,7 @@ import math
 import os
 from typing import Any, Dict, Iterable, List, Optional, Sequence, Tuple
 
-from hwcheck.campaign import causes, likeness
+from hwcheck.campaign import causes, figures, likeness
 from hwcheck.campaign.audit import disturbances, rank_groups, readers
 from hwcheck.campaign.audit.readers.pat_report import add_absent
 from hwcheck.campaign.measurement import JOULES, OWN_RUN, Count, Measurement
@@ -45,6 +45,7 @@ def _launch(ranks: Sequence[Record]) -> Measurement:
     run.aspects["the number of nodes"] = (str(len(by_host)),)
     run.started = first.started
     run.noticed += disturbances.judge(ranks)
+    figures.add_to(run, [record.folder for record in ranks])
     run.set_name, run.anchors = first.set, first.anchors
     run.status = next((record.status for record in ranks if record.status), 0)
     if first.ranks > 1:

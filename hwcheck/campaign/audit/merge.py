@@ -63,6 +63,12 @@ class Row:
         # Where no run has both events of a ratio, it comes from the means.
         for name, value in derived.ratios(self._means()).items():
             values.setdefault(name, [Sample(value)])
+        taken = {*values, *self.counters, *self.hardware}
+        for run in self.runs:
+            for name, value in run.figures.items():
+                values.setdefault(f"own_{name}" if name in taken else name, []).append(
+                    Sample(value)
+                )
         return {name: Spread(each) for name, each in values.items()}
 
     def _means(self) -> Dict[str, Count]:

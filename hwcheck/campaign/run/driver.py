@@ -6,7 +6,7 @@ import sys
 from functools import partial
 
 from hwcheck import areas, optional, secrets, spec
-from hwcheck.campaign import labels, records
+from hwcheck.campaign import causes, figures, labels, records
 from hwcheck.campaign.audit import disturbances, launches, rendering
 from hwcheck.campaign.audit.auditing import Audit, Expectations
 from hwcheck.campaign.plan import plan_here
@@ -34,6 +34,7 @@ def measure(settings: Settings, console: Console) -> int:
     node, argv = LiveNode(), settings.argv
     secrets.known().hide_words(argv)
     preflight.refuse_misuse(node, settings)
+    figures.check(settings.figure)
     console.check_outputs(settings.output)
     if not node.which(argv[0]):
         exists = any(map(node.exists, programs.candidates(argv[0], node.env)))
@@ -83,7 +84,7 @@ def measure(settings: Settings, console: Console) -> int:
             if signal.getsignal(number) == signal.SIG_DFL:
                 signal.signal(number, lambda *_: None)
         status = (
-            _run_one_set(rotation, console)
+            _run_one_set(rotation, settings, console)
             if settings.set_name
             else _rotate(rotation, settings, console)
         )
@@ -92,9 +93,10 @@ def measure(settings: Settings, console: Console) -> int:
         method.close()
 
 
-def _run_one_set(rotation: Rotation, console: Console) -> int:
+def _run_one_set(rotation: Rotation, settings: Settings, console: Console) -> int:
     ((label, events),) = rotation.request.sets.items()
     record, changes = rotation.perform_as_prefix(Step(label, events, 0))
+    figures.keep(record.folder, settings.figure)
     rotation.configuration.remove_merged()
     if record.status:
         return record.status
@@ -105,7 +107,10 @@ def _run_one_set(rotation: Rotation, console: Console) -> int:
         )
     # Audited alone: the other ranks may still be running, and are no foreign load on its CPUs.
     alone = record._replace(rank=0, ranks=1, scheduling=None) if record.ranks > 1 else record
-    audit = Audit(launches.measurements([alone]))
+    (own,) = launches.measurements([alone])
+    if record.ranks > 1:  # Another rank may print the figures.
+        own.noticed = [each for each in own.noticed if each.id != causes.FIGURE.id]
+    audit = Audit([own])
     if not audit.trusted or (audit.headline[0] != PASS and record.rank == 0):
         page = Page(Style())
         rendering.add_causes(page, audit)
@@ -116,6 +121,8 @@ def _run_one_set(rotation: Rotation, console: Console) -> int:
 def _rotate(rotation: Rotation, settings: Settings, console: Console) -> int:
     rotation.configuration.lock()
     steps, earlier = rotation.steps(settings.repeat, settings.baseline), rotation.resume()
+    for record in earlier:
+        figures.keep(record.folder, settings.figure)
     finished = {(record.set, record.repeat) for record in earlier}
     left = [step for step in steps if (step.label, step.repeat) not in finished]
     if len(left) < len(steps):
@@ -134,6 +141,7 @@ def _rotate(rotation: Rotation, settings: Settings, console: Console) -> int:
             f"run {len(steps) - len(left) + number + 1} of {len(steps)}: {what}{outlook}"
         )
         record = rotation.perform(step)
+        figures.keep(record.folder, settings.figure)
         rotation.configuration.remove_merged()
         spent, status = spent + record.seconds, record.status
         if status:

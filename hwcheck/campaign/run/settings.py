@@ -3,6 +3,7 @@
 from typing import Callable, List, NamedTuple, Optional, Tuple
 
 from hwcheck.campaign.audit.auditing import Audit
+from hwcheck.campaign.figures import Wanted
 
 Outputs = List[Tuple[str, str]]  # Each file's path and format.
 
@@ -16,6 +17,7 @@ class Settings(NamedTuple):
     spec: Optional[str]
     set_name: Optional[str]
     source: Optional[str]
+    figure: List[Wanted]
     label: List[str]
     repeat: int
     copies: int
