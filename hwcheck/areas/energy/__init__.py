@@ -2,13 +2,14 @@
 
 from typing import Iterator
 
-from hwcheck.areas.energy import access, checks
+from hwcheck.areas.energy import checks
 from hwcheck.areas.energy.listed import findings
 from hwcheck.engine.area import Area
 from hwcheck.engine.context import Context
 from hwcheck.engine.verdict import ends_survey
 from hwcheck.model import Finding
 from hwcheck.node.energy import DOMAINS, ROUTES
+from hwcheck.proofs.energy import access
 from hwcheck.spec.fields import Flag, ListOf, Number, OneOf, Table, Text
 
 

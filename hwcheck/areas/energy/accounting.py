@@ -2,12 +2,12 @@
 
 from typing import Dict, List, Tuple
 
-from hwcheck.areas.energy import causes
-from hwcheck.areas.energy.access import Routes
 from hwcheck.engine.outcome import Fix, Outcome, StopCheck, absent, failed, passed, unknown
 from hwcheck.node import Node, energy
 from hwcheck.node.energy import PERF, POWERCAP, job_step
 from hwcheck.node.system import facts
+from hwcheck.proofs.energy import causes
+from hwcheck.proofs.energy.access import Routes
 from hwcheck.text import shorten
 
 _MAX_SECONDS = 20

@@ -3,14 +3,14 @@
 from itertools import combinations
 from typing import Dict, List, Sequence, Tuple
 
-from hwcheck.areas.energy import causes
-from hwcheck.areas.energy.proof import Proof
 from hwcheck.engine.outcome import Outcome, failed, passed, unknown
 from hwcheck.model import FAIL, PASS
 from hwcheck.node import Node, energy
 from hwcheck.node.energy import CRAY, Counter
 from hwcheck.node.energy.load_contrast import measure_draw
 from hwcheck.node.energy.meter import Tally
+from hwcheck.proofs.energy import causes
+from hwcheck.proofs.energy.proof import Proof
 from hwcheck.text import listed
 
 # The routes read one register, so only their timing differs. A wrong unit is a power of two.

@@ -2,14 +2,15 @@
 
 from typing import Iterator, List
 
-from hwcheck.areas.energy import access, checks, contrasts, domains
+from hwcheck.areas.energy import checks, contrasts
 from hwcheck.areas.energy.accounting import judge_slurm
-from hwcheck.areas.energy.proof import Proof
 from hwcheck.engine.context import Context
 from hwcheck.engine.outcome import Outcome
 from hwcheck.engine.verdict import ends_survey, optional_unless_requested
 from hwcheck.model import ABSENT, PASS, WARN, Finding
 from hwcheck.node.energy import POWERCAP
+from hwcheck.proofs.energy import access, domains
+from hwcheck.proofs.energy.proof import Proof
 from hwcheck.proofs.system.sharing import judge_cpuset
 
 # Without a spec, the first that the node has is proven. Each takes in every processor.

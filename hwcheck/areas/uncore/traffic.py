@@ -1,20 +1,19 @@
 """Holds the memory controllers and shared caches to a stream of known length."""
 
-import errno
 from typing import Dict, List, NamedTuple, Optional, Sequence, Tuple
 
 from hwcheck.areas.uncore import recipes
 from hwcheck.areas.uncore.recipes import Recipe
-from hwcheck.engine.outcome import Cause, Fix, Outcome, StopCheck, failed, passed, warned
+from hwcheck.engine.outcome import Cause, Fix, Outcome, failed, passed, warned
 from hwcheck.model import FAIL
 from hwcheck.node import cpulist
 from hwcheck.node.pmu import workloads
 from hwcheck.node.pmu.counting import Trial
 from hwcheck.node.pmu.pmus import Pmu
-from hwcheck.node.pmu.stream_counting import count_stream
 from hwcheck.node.system import facts
-from hwcheck.proofs.counters import causes, holders, known_answers, proof, resolving
+from hwcheck.proofs.counters import causes, resolving, streaming
 from hwcheck.proofs.counters.placement import Layout, Placement
+from hwcheck.proofs.counters.streaming import TURNS
 from hwcheck.text import counted, listed
 
 UNIT_DEAD = Cause(
@@ -29,17 +28,12 @@ UNIT_DEAD = Cause(
     ),
 )
 
-TURNS = workloads.STREAM_TURNS // 2
 # As shares of the stream. docs/system.md has the measurements behind them.
 EXACT, LOOSE = (0.95, 1.1), (0.5, 2.5)
-# With more of other traffic than this, only a sum that is too low shows anything.
-_QUIET = 0.25
 _TRIES = 3
 # Beside a unit that reads 0, a sum under the first warns: one dead unit of 24 leaves 96%. Under
 # the second, even a loose one fails.
 _ALMOST_ALL, _FAR_SHORT = 0.97, 0.8
-# Every unit has four counters or more, of which a collector may hold some.
-_EVENTS_AT_ONCE = 2
 
 
 class Stream(NamedTuple):
@@ -64,7 +58,7 @@ class Stream(NamedTuple):
 
     @property
     def is_quiet(self) -> bool:
-        return self.gross - self.net <= _QUIET
+        return self.gross - self.net <= streaming.QUIET
 
 
 class Traffic:
@@ -102,7 +96,7 @@ class Traffic:
     def _judge(self, recipe: Recipe) -> Outcome:
         placements = self.placements(recipe)
         # Memory that is a cache, or lies beside DDR, keeps lines from these controllers.
-        has_hbm = self._has_other_memory()
+        has_hbm = streaming.has_other_memory(self.layout)
         recipe = recipe._replace(exact=recipe.exact and not has_hbm)
         least = _ALMOST_ALL if recipe.channels and not has_hbm else LOOSE[0]
         streams = [self._settle(recipe, placements, cpu) for cpu in self._cpus(recipe, placements)]
@@ -124,64 +118,22 @@ class Traffic:
         fault = next(filter(None, (_fault(recipe, stream) for stream in streams)), None)
         return fault or _passed(recipe, streams, list(dict.fromkeys(unexplained)))
 
-    def _has_other_memory(self) -> bool:
-        """Returns whether there is HBM, which older kernels list as type 14, or a memory cache."""
-        node, names = self._node, [pmu.name for pmu in self.layout.pmus]
-        caches = (f"{facts.NUMA_FOLDER}/node{n}/memory_side_cache" for n in facts.numa_nodes(node))
-        has_units = any("hbm" in name or name.startswith("uncore_type_14_") for name in names)
-        return has_units or any(map(node.is_dir, caches))
-
     def _cpus(self, recipe: Recipe, placements: List[List[Placement]]) -> List[int]:
         """Returns one of the job's CPUs for each NUMA node's memory, or for each cache."""
-        node, allowed = self._node, set(self.layout.allowed)
-        lists = (f"{facts.NUMA_FOLDER}/node{number}/cpulist" for number in facts.numa_nodes(node))
-        groups = [allowed.intersection(node.read_cpus(path) or ()) for path in lists]
-        cpus = {min(group) for group in groups if group}
+        cpus = set(streaming.cpus(self.layout))
         if not recipe.channels:
-            cpus |= allowed.intersection(placements[0][0].cpus)
-        return sorted(cpus or [min(allowed)])[: 1 if self.is_brief else None]
+            cpus |= set(self.layout.allowed).intersection(placements[0][0].cpus)
+        return sorted(cpus)[: 1 if self.is_brief else None]
 
     def _settle(self, recipe: Recipe, placements: List[List[Placement]], cpu: int) -> Stream:
         """Returns the first stream with the right sum, or else the one that comes nearest."""
         tries = []
         for _ in range(_TRIES):
-            tries.append(self._stream(recipe, placements, cpu))
+            tries.append(Stream(cpu, streaming.read(self._node, placements, cpu, recipe.workload)))
             last = tries[-1]
             if last.is_quiet and last.net >= _ALMOST_ALL and not _fault(recipe, last):
                 return last
         return min(tries, key=lambda stream: (not stream.is_quiet, abs(stream.share - 1)))
-
-    def _stream(self, recipe: Recipe, placements: List[List[Placement]], cpu: int) -> Stream:
-        rounds = [
-            [
-                (each, reader)
-                for own in placements[start : start + _EVENTS_AT_ONCE]
-                for each in own
-                for reader in each.cpus
-            ]
-            for start in range(0, len(placements), _EVENTS_AT_ONCE)
-        ]
-        taps = [[(each.event, reader) for each, reader in own] for own in rounds]
-        trials = self._node.probe(count_stream, taps, cpu, TURNS, recipe.workload)
-        # Intel lists units that one socket lacks.
-        readings = [
-            (each, trial)
-            for (each, _), trial in zip((tap for own in rounds for tap in own), trials)
-            if trial.error != errno.EINVAL
-        ]
-        for each, trial in readings:
-            if known_answers.fault_in(trial, ()):
-                raise StopCheck(self._obstacle(each.changed(cpus=[trial.cpu])))
-        if not readings:
-            raise StopCheck(self._obstacle(placements[0][0]))
-        return Stream(cpu, readings)
-
-    def _obstacle(self, placement: Placement) -> Outcome:
-        alone = proof.Proof(self._node, [placement])
-        if alone.faults:
-            return proof.diagnose(self._node, alone)
-        symptom = f"{placement.pmu} did not keep {_EVENTS_AT_ONCE} counters free"
-        return holders.busy(self._node, symptom, on_cores=False)
 
     def _silent(self, recipe: Recipe, streams: Sequence[Stream], short: Stream) -> List[str]:
         """Returns the units of a stream's socket that counted nothing in any stream."""

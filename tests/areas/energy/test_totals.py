@@ -2,11 +2,12 @@
 
 import pytest
 
-from hwcheck.areas.energy import accounting, domains
-from hwcheck.areas.energy.access import Routes
+from hwcheck.areas.energy import accounting
 from hwcheck.engine.outcome import StopCheck
 from hwcheck.node.energy import job_step, routes
 from hwcheck.node.proc.programs import Completed
+from hwcheck.proofs.energy import domains
+from hwcheck.proofs.energy.access import Routes
 from tests.areas.energy.test_routes import BARE, POWERCAP, ZONE
 from tests.support import FakeNode, write_tree
 

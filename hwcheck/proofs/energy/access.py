@@ -6,7 +6,6 @@ import pwd
 import stat
 from typing import Dict, List, Tuple
 
-from hwcheck.areas.energy import causes
 from hwcheck.engine.causes import SAVED_TREE
 from hwcheck.engine.context import outcome_of_error
 from hwcheck.engine.outcome import Fix, Outcome, absent, failed, passed, unknown, warned
@@ -17,6 +16,7 @@ from hwcheck.node.energy.meter import read_error
 from hwcheck.node.system import drivers as modules
 from hwcheck.proofs import drivers
 from hwcheck.proofs.counters import access as perf_access
+from hwcheck.proofs.energy import causes
 
 # The module that knows the CPUs, and the one to load.
 _MODULES = {

@@ -3,10 +3,10 @@
 from fnmatch import fnmatchcase
 from typing import Dict, List, Sequence
 
-from hwcheck.areas.energy import causes
 from hwcheck.engine.outcome import Fix, Outcome, absent, failed, passed
 from hwcheck.node import cpulist, energy
 from hwcheck.node.energy import DOMAINS, Counter
+from hwcheck.proofs.energy import causes
 from hwcheck.text import listed
 
 ByRoute = Dict[str, List[Counter]]

@@ -2,7 +2,6 @@
 
 from typing import List, Optional, Sequence
 
-from hwcheck.areas.energy import access, causes, domains
 from hwcheck.engine.causes import PASSIVE
 from hwcheck.engine.context import Plan
 from hwcheck.engine.outcome import Fix, Outcome, StopCheck, failed, passed, unknown, warned
@@ -11,6 +10,7 @@ from hwcheck.node import energy
 from hwcheck.node.energy import DOMAINS
 from hwcheck.node.energy.meter import Tally, measure_under_load
 from hwcheck.node.system import facts, hypervisor
+from hwcheck.proofs.energy import access, causes, domains
 from hwcheck.text import listed
 
 # Long enough for Cray's counters, which move ten times a second, to move twice.

@@ -1,0 +1,1 @@
+"""Whether energy can be read and is plausible, for the areas `energy` and `metrics`."""
