@@ -62,6 +62,13 @@ add(
     default=0,
     help="further runs that count nothing, for the time",
 )
+add(
+    "--warmup",
+    metavar="N",
+    type=lambda word: 0 if word == "0" else _count(word),
+    default=0,
+    help="runs that come first and are left out of the result",
+)
 add("-q", "--quiet", action="store_true", help="keep the command's output without showing it")
 add("--no-check", action="store_true", help="do not check the node first")
 add(

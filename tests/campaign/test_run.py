@@ -39,6 +39,17 @@ def test_a_rotation_with_repeats_copies_and_a_baseline(run, tmp_path):
     assert int(row["cpus"]) == os.cpu_count()
 
 
+def test_warm_ups_come_first_and_are_no_part_of_the_result(run, tmp_path):
+    command = ["--warmup=2", "--", "sh", "-c", "echo $HWCHECK_SET; [ ! -e broken ]"]
+    assert run(*command).stdout.split() == ["warmup", "warmup", "A", "B", "C"]
+    assert [record["set"] for record in records(tmp_path)] == ["A", "B", "C"]
+    assert run(*command).stdout == ""
+    assert run("--repeat=2", *command).stdout.split() == ["warmup", "warmup", "A", "B", "C"]
+    (tmp_path / "broken").touch()
+    failed = run("--repeat=3", *command)
+    assert (failed.returncode, failed.stdout, len(records(tmp_path))) == (1, "warmup\n", 6)
+
+
 def test_children_are_counted(run, tmp_path):
     touch = (
         f"{sys.executable} -S -c 'import mmap; mmap.mmap(-1, 4096 * 3000)[::4096] = bytes(3000)'"

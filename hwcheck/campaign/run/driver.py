@@ -9,9 +9,7 @@ from hwcheck import areas, optional, secrets, spec
 from hwcheck.campaign import causes, figures, labels, records
 from hwcheck.campaign.audit import disturbances, launches, rendering
 from hwcheck.campaign.audit.auditing import Audit, Expectations
-from hwcheck.campaign.plan import plan_here
-from hwcheck.campaign.run import folder, launchers, methods, preflight
-from hwcheck.campaign.run.choice import Choice
+from hwcheck.campaign.run import folder, launchers, preflight
 from hwcheck.campaign.run.rotation import Rotation, RunRequest, Step
 from hwcheck.campaign.run.settings import Console, Settings
 from hwcheck.engine import as_root
@@ -49,32 +47,16 @@ def measure(settings: Settings, console: Console) -> int:
         as_root.load_spec(areas.ALL, path).for_node(names, facts.cpu_model(node)) if path else {}
     )
     secrets.known().learn_spec(tables)
-    named, choice = labels.parse(settings.label), Choice(settings, tables)
+    named = labels.parse(settings.label)
     configuration = folder.Configuration(settings.results, named)
-    library = tables.get("papi", {}).get("library")
-    if choice.is_guessed:
-        wanted = [*choice.events, *choice.anchors]
-        choice.source = plan_here.best_source(node, choice.source, wanted, library)
-    method: methods.Method
-    if choice.source == "craypat":
-        method = methods.CraypatMethod(node)
-    else:
-        kind = methods.PapiMethod if choice.source == "papi" else methods.PerfMethod
-        method = kind(node, library)
+    method, proof = preflight.prove(node, settings, tables, configuration.records, console)
     try:
-        sets = choice.sets or choice.earlier_sets(configuration.records())
-        if not sets and not isinstance(method, methods.CraypatMethod):
-            sets = method.plan(choice.events, choice.anchors)
-        elif not settings.no_check:
-            for label, events in sets.items():
-                method.check(label, events)
-        stdin = preflight.stdin_for_runs(settings, sets, console)
-        warnings = preflight.check_node(node, tables, method, settings, console)
-        may_launch = settings.allow_launcher or choice.source == "craypat"
+        stdin = preflight.stdin_for_runs(settings, proof.sets, console)
+        may_launch = settings.allow_launcher or proof.source == "craypat"
         spot = None if may_launch else partial(launchers.seen_in, launchers.rank_in(node.env))
         launch = run.Launch(argv, node.env, settings.copies, stdin, spot)
         own = [sys.argv[0], *filter(None, [path])]
-        request = RunRequest(launch, named, sets, choice.anchors, not settings.quiet, warnings, own)
+        request = RunRequest(launch, named, proof, not settings.quiet, own)
         rotation = Rotation(node, configuration, request, method)
         configuration.create()
         console.check_outputs(settings.output)
@@ -94,7 +76,7 @@ def measure(settings: Settings, console: Console) -> int:
 
 
 def _run_one_set(rotation: Rotation, settings: Settings, console: Console) -> int:
-    ((label, events),) = rotation.request.sets.items()
+    ((label, events),) = rotation.request.proof.sets.items()
     record, changes = rotation.perform_as_prefix(Step(label, events, 0))
     figures.keep(record.folder, settings.figure)
     rotation.configuration.remove_merged()
@@ -133,6 +115,13 @@ def _rotate(rotation: Rotation, settings: Settings, console: Console) -> int:
     if any(not record.identity for record in earlier):
         hosts = listed(sorted({record.host for record in earlier if not record.identity}))
         console.complain(f"release 0.1 made runs there, on {hosts}, and did not record their input")
+    for number in range(1, settings.warmup + 1) if left else ():
+        console.complain(f"warm-up {number} of {settings.warmup}")
+        record = rotation.warm_up()
+        if record.status:
+            console.complain(f"the command exited with status {record.status}; see {record.folder}")
+        if record.status or rotation.ending:
+            return record.status
     spent, status = 0.0, 0
     for number, step in enumerate(left):
         outlook = f"; about {_duration(spent / number * len(left[number:]))} left" if number else ""

@@ -40,6 +40,10 @@ class Method:
 
     name = "none"
 
+    def plan(self, events: Sequence[str], anchors: Sequence[str]) -> Dict[str, List[str]]:
+        """Returns the events in sets that count here. Raises InputError."""
+        return {}
+
     def check(self, label: str, events: Sequence[str]) -> None:
         """Raises InputError if the set would not count."""
 
@@ -196,3 +200,10 @@ class CraypatMethod(Method):
         if ran.status != 0 or not readers.read(path):
             said = last_line(ran.stderr) or "it printed no report"
             raise InputError(f"{self._pat_report} {ran.ending} on {experiment}: {said}")
+
+
+def named(source: str, node: Node, library: Optional[str]) -> Method:
+    """Returns the method that a record calls `source`. `library` is the spec's libpapi."""
+    if source == CraypatMethod.name:
+        return CraypatMethod(node)
+    return (PapiMethod if source == PapiMethod.name else PerfMethod)(node, library)

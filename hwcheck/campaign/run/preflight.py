@@ -1,10 +1,13 @@
 """What is checked before the first run: the options, the node and standard input."""
 
 import os
-from typing import Any, Dict, List, Optional
+from typing import Any, Callable, Dict, List, NamedTuple, Optional, Sequence, Tuple
 
 from hwcheck import areas, secrets, spec
+from hwcheck.campaign.plan import plan_here
+from hwcheck.campaign.records import Record
 from hwcheck.campaign.run import launchers, methods
+from hwcheck.campaign.run.choice import Choice
 from hwcheck.campaign.run.settings import Console, Settings
 from hwcheck.engine import runner, verdict
 from hwcheck.errors import InputError
@@ -19,10 +22,20 @@ from hwcheck.shell.sole_launcher import launcher_in
 _CHECKED_BY_THE_METHOD = ("job", "counters", "papi", "perfctr", "craypat")
 
 
+class Proof(NamedTuple):
+    """What a node was shown to count, and its check's warnings. It is plain data."""
+
+    source: str
+    sets: Dict[str, List[str]]
+    anchors: List[str]
+    warnings: List[Dict[str, Any]]
+
+
 def refuse_misuse(node: Node, settings: Settings) -> None:
-    if settings.set_name and (settings.repeat > 1 or settings.baseline or settings.output):
+    asks_for_more = settings.repeat > 1 or settings.baseline or settings.warmup or settings.output
+    if settings.set_name and asks_for_more:
         raise InputError(
-            "--set runs once and merges nothing: drop --repeat, --baseline and --output"
+            "--set runs once and merges nothing: drop --repeat, --baseline, --warmup and --output"
         )
     is_craypat = settings.source == "craypat"
     # The shell of `srun --pty` has a rank too.
@@ -44,7 +57,37 @@ def refuse_misuse(node: Node, settings: Settings) -> None:
         )
 
 
-def check_node(
+def prove(
+    node: Node,
+    settings: Settings,
+    tables: Dict[str, Any],
+    earlier: Callable[[], Sequence[Record]],
+    console: Console,
+) -> Tuple[methods.Method, Proof]:
+    """Plans or checks the sets on this node, and checks the node. Raises InputError.
+
+    `earlier` gives the records whose split of the events is kept. The caller closes the method.
+    """
+    choice, library = Choice(settings, tables), tables.get("papi", {}).get("library")
+    if choice.is_guessed:
+        wanted = [*choice.events, *choice.anchors]
+        choice.source = plan_here.best_source(node, choice.source, wanted, library)
+    method = methods.named(choice.source, node, library)
+    try:
+        sets = choice.sets or choice.earlier_sets(earlier())
+        if not sets:
+            sets = method.plan(choice.events, choice.anchors)
+        elif not settings.no_check:
+            for label, events in sets.items():
+                method.check(label, events)
+        warnings = [each.to_json() for each in _check_node(node, tables, method, settings, console)]
+    except BaseException:
+        method.close()
+        raise
+    return method, Proof(method.name, sets, choice.anchors, warnings)
+
+
+def _check_node(
     node: Node, tables: Dict[str, Any], method: methods.Method, settings: Settings, console: Console
 ) -> List[Finding]:
     """Returns the warnings about our own environment. Raises InputError if the spec fails."""
@@ -77,7 +120,7 @@ def stdin_for_runs(
     settings: Settings, sets: Dict[str, List[str]], console: Console
 ) -> Optional[standard_input.StandardInput]:
     """Returns what each of several runs is to read. A single run reads our own input."""
-    if settings.copies * (settings.repeat * len(sets) + settings.baseline) == 1:
+    if settings.copies * (settings.repeat * len(sets) + settings.baseline + settings.warmup) == 1:
         return None
     stdin = standard_input.examine()
     if stdin.kind == standard_input.STREAM:

@@ -11,8 +11,8 @@ from hwcheck.campaign.audit import disturbances
 from hwcheck.campaign.audit.merge import BASELINE
 from hwcheck.campaign.run import folder, launchers
 from hwcheck.campaign.run.methods import Method
+from hwcheck.campaign.run.preflight import Proof
 from hwcheck.errors import InputError
-from hwcheck.model import Finding
 from hwcheck.node import Node
 from hwcheck.node.measure import run, standard_input
 from hwcheck.node.measure.output import Output
@@ -35,15 +35,16 @@ class Step(NamedTuple):
     repeat: int
 
 
+_WARM_UP = Step("warmup", [], 1)
+
+
 class RunRequest(NamedTuple):
-    """`warnings` are the node check's, and `own_files` are the spec and hwcheck itself."""
+    """`own_files` are the spec and hwcheck itself."""
 
     launch: run.Launch
     labels: Dict[str, str]
-    sets: Dict[str, List[str]]
-    anchors: List[str]
+    proof: Proof
     echo: bool
-    warnings: List[Finding]
     own_files: List[str]
 
 
@@ -59,7 +60,7 @@ class Rotation:
         self.method = method
         self.ending = 0
         self._secrets = secrets.known()
-        self._launch = request.launch
+        self._launch, self._proof = request.launch, request.proof
         self._hardware = _hardware(node)
         self._recent: List[records.Record] = []
         self._after_cut = False
@@ -70,7 +71,7 @@ class Rotation:
         for repeat in range(1, max(repeats, baselines) + 1):
             steps += [Step(BASELINE, [], repeat)] if repeat <= baselines else []
             if repeat <= repeats:
-                steps += [Step(label, own, repeat) for label, own in self.request.sets.items()]
+                steps += [Step(label, own, repeat) for label, own in self._proof.sets.items()]
         return steps
 
     def resume(self) -> List[records.Record]:
@@ -79,7 +80,7 @@ class Rotation:
         done.sort(key=lambda record: record.started)
         self._after_cut = self.configuration.has_run_since(done)
         if done:
-            sets, now = self.request.sets, self._identity(done)
+            sets, now = self._proof.sets, self._identity(done)
             modes = {n: m for own in sets.values() for n, m in self._modes(own).items()}
             changes = self._changes(done, now, modes, is_adding=False)
             changes += [
@@ -93,6 +94,10 @@ class Rotation:
         for record in done:
             self._remember(record)
         return done
+
+    def warm_up(self) -> records.Record:
+        """Runs the command once. Its output is kept, and its record is not."""
+        return self.perform(_WARM_UP)
 
     def perform(self, step: Step) -> records.Record:
         """Raises OSError, InputError or Terminated, and then leaves no record."""
@@ -110,14 +115,15 @@ class Rotation:
                 record = records.from_json(content, path)
                 if disturbances.is_done(record):
                     method.collect(path)
-                folder.write_json(os.path.join(path, records.RECORD), content)
+                if step is not _WARM_UP:
+                    folder.write_json(os.path.join(path, records.RECORD), content)
             finally:
                 output.wait_for_reader()
                 for line in output.traced_commands():
                     self._secrets.learn_text(line)
                 output.publish(self._masked(), HIDDEN.encode())
                 output.keep_in_background()
-        self._after_cut = not disturbances.is_done(record)
+        self._after_cut = step is _WARM_UP or not disturbances.is_done(record)
         if not self._after_cut:
             self._remember(record)
         return record
@@ -154,11 +160,10 @@ class Rotation:
         if output.error:
             raise output.error
         now.add_observed(result, began_ns)
-        warnings, stdin = list(self.request.warnings), self._launch.stdin
+        warnings, stdin = list(self._proof.warnings), self._launch.stdin
         if stdin and stdin.kind == standard_input.UNKNOWN and standard_input.has_data():
-            warnings.append(disturbances.input_withheld())
-        kept = [each.to_json() for each in warnings]
-        return {"identity": now.to_json(), "warnings": kept, **result.measured}
+            warnings.append(disturbances.input_withheld().to_json())
+        return {"identity": now.to_json(), "warnings": warnings, **result.measured}
 
     def _heading(self, step: Step, source: str, rank: launchers.Rank) -> Dict[str, Any]:
         return {
@@ -170,8 +175,8 @@ class Rotation:
             "source": source,
             "set": step.label,
             "events": step.events,
-            "anchors": self.request.anchors,
-            "rotation": self.request.sets,
+            "anchors": self._proof.anchors,
+            "rotation": self._proof.sets,
             "repeat": step.repeat,
             "launch": rank.launch,
             "starter": launchers.starter(rank) if rank.size > 1 and not rank.launch else "",

@@ -22,6 +22,7 @@ class Settings(NamedTuple):
     repeat: int
     copies: int
     baseline: int
+    warmup: int
     results: str
     output: Outputs
     tolerance: float
