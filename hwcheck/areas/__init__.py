@@ -19,6 +19,7 @@ IN_PLAIN_SURVEY = {
     "pcp": True,
     "sysstat": True,
     "system": True,
+    "boot": True,
     "modules": False,
     "env": True,
     "python": True,

@@ -43,6 +43,9 @@ def promised(roles: Table, node: Table, papi_prefix: str, pcp_metrics: list[str]
         spec["pcp"] = {"metrics": pcp_metrics, "config": config}
     if roles["quiet"]["enabled"]:
         spec.update(_quiet(roles["quiet"]))
+    boot = {**dict(_boot_access(roles["access"], node)), **spec.get("system", {})}
+    if boot:
+        spec["boot"] = boot
     if site["enabled"] or is_built:
         spec["job"] = _job(site, papi_prefix if is_built else None)
     if site["enabled"]:
@@ -56,6 +59,18 @@ def _access(access: Table, verify_user: str | None, members: Table) -> Tables:
         yield "counters", {"features": features}
     if access["energy"] and (access["users"] or verify_user or members.get(access["group"])):
         yield "energy", {}
+
+
+def _boot_access(access: Table, node: Table) -> Tables:
+    if not access["enabled"]:
+        return
+    yield "perf_event_paranoid", levels.LEVELS[access["level"]].max_paranoid
+    if access["tighten"]:
+        yield "exactly", True
+    if access["nmi_watchdog"] is not None:
+        yield "nmi_watchdog", access["nmi_watchdog"]
+    if access["user_read"] and node["architecture"] == "aarch64":
+        yield "perf_user_access", True
 
 
 def _quiet(quiet: Table) -> Tables:

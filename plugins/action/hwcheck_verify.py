@@ -14,7 +14,7 @@ from hwcheck import model
 from hwcheck.engine import promises, verdict
 from hwcheck.engine.context import to_finding
 from hwcheck.engine.outcome import Fix, failed
-from hwcheck.spec import Spec
+from hwcheck.spec import Spec, toml
 
 KERNEL = "hwcheck_kernel_enabled"
 FIXES = {KERNEL: Fix(admin="Run setup.yml with hwcheck_kernel_reboot_ok, once the node is free.")}
@@ -38,6 +38,8 @@ def explain(node: dict[str, Any]) -> str:
             # These share a cause and nothing else.
             if check["id"].startswith(("commands.", "promises.")) and check.get("subject"):
                 cause = check["subject"]
+            if check["id"] == "boot.lasts":  # Each has a file of its own to name.
+                cause = f"{cause} ({check['subject']})"
             by_cause.setdefault(cause, []).append(check)
     lines = [node["verdict"]]
     for cause, (first, *others) in by_cause.items():
@@ -73,6 +75,26 @@ def with_promises(text: str, broken: dict[str, str], spec: dict[str, Any]) -> st
     return json.dumps(report, indent=1)
 
 
+def with_lasting_settings(text: str, as_root: str | None) -> str:
+    """Returns the report, in which a setting that the next boot would undo is a failure.
+
+    `as_root` is root's report of the area boot, if the user could not read all of its files.
+    """
+    try:
+        report = json.loads(text)
+        (node,) = report["nodes"]
+        seen = json.loads(as_root)["nodes"][0] if as_root else node
+        of_boot = [check for check in seen["checks"] if check["id"].startswith("boot.")]
+    except (KeyError, TypeError, ValueError):
+        return ""  # `judge` fails it
+    node["checks"] = [c for c in node["checks"] if not c["id"].startswith("boot.")] + of_boot
+    for check in of_boot:
+        if check["required"] and check["status"] == model.WARN:
+            check["status"] = model.FAIL
+            report["verdict"] = node["verdict"] = model.NOT_READY
+    return json.dumps(report, indent=1)
+
+
 def judge(ran: dict[str, Any]) -> dict[str, Any]:
     try:
         report = json.loads(ran["stdout"])
@@ -104,6 +126,11 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         arguments["roles"] = {role: task_vars["hwcheck"][role] for role in roles}
         if arguments.get("fallback"):
             arguments["fallback"] = Path(arguments["fallback"]).read_text()
+        tables = toml.parse(arguments["spec"])
+        # Without [job], so that root runs none of the site's setup lines.
+        arguments["boot_spec"] = toml.dumps(
+            {k: tables[k] for k in ("boot", "waive") if k in tables}
+        )
         shortfall = arguments.pop("kernel")
         answer = self._execute_module(module_args=arguments, task_vars=task_vars)
         self._remove_tmp_path(self._connection._shell.tmpdir)
@@ -112,9 +139,8 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         if shortfall:
             broken[KERNEL] = f"the node {shortfall}"
         if "stdout" in ran:
-            ran["stdout"] = with_promises(
-                ran["stdout"], broken, arguments["roles"]["checker"]["spec"]
-            )
+            text = with_lasting_settings(ran["stdout"], ran.get("boot_as_root"))
+            ran["stdout"] = with_promises(text, broken, arguments["roles"]["checker"]["spec"])
         if options["report_folder"]:
             save(ran.get("stdout"), options["report_folder"], task_vars["inventory_hostname"])
         warnings = {"warnings": [STALE]} if answer.get("stale") else {}

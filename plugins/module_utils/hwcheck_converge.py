@@ -6,6 +6,7 @@ from typing import Any, Iterator, Sequence
 
 from .hwcheck_accounts import Group, Member
 from .hwcheck_builds import Build
+from .hwcheck_drivers import boot_unit
 from .hwcheck_live import GroupReadable, KernelModule, Value
 from .hwcheck_paths import File, Folder, Line
 from .hwcheck_resource import Node, Resource
@@ -30,12 +31,12 @@ def resources(node: Node, params: "dict[str, Any]") -> Iterator[Resource]:
         yield from (Member(node, f"{desired['name']}:{user}", {}) for user in desired["members"])
     for name in params["kernel_modules"]:
         yield KernelModule(node, name, {"optional": False})
-    for name in params["optional_kernel_modules"]:
-        if name not in params["kernel_modules"]:
-            yield KernelModule(node, name, {"optional": True})
+    optional = [n for n in params["optional_kernel_modules"] if n not in params["kernel_modules"]]
+    yield from (KernelModule(node, name, {"optional": True}) for name in optional)
     for key, live in (("settings", Value), ("readable", GroupReadable)):
         for desired in params[key]:
             yield from (live(node, path, desired) for path in _matches(node, desired))
+    yield from boot_unit(node, params["role"], params["kernel_modules"], optional)
     for key, kind in (("folders", Folder), ("files", File), ("links", File)):
         yield from (kind(node, location(desired), desired) for desired in params[key])
     yield from (
@@ -91,6 +92,8 @@ class Convergence:
         by_kind = sorted(self.records, key=lambda record: ORDER.index(self._kind(record)))
         for record in reversed(by_kind):
             if (record["kind"], record["name"]) not in seen:
+                if record["kind"] == Value.kind:
+                    self._run_pending()  # as it restarts, tuned writes what it remembers
                 self._restore_locked(record)
         self._run_pending()
 

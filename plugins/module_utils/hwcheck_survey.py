@@ -90,6 +90,23 @@ def site_paranoid(root: str = "", running: bool = True) -> "dict[str, Any] | Non
     return found
 
 
+def tuned(root: str = "") -> "dict[str, Any]":
+    """Where tuned looks for a site's profiles, and which it loads besides ours."""
+    top = f"{root}/etc/tuned"
+    settings, last = read_text(f"{top}/tuned-main.conf"), read_text(f"{top}/post_loaded_profile")
+    named = re.findall(r"^profile_dirs\s*=.*?([^\s,;]+)\s*$", settings or "", re.MULTILINE)
+    # tuned 2.23 moved them, but not on RHEL 9.
+    moved = os.path.isdir(f"{root}/usr/lib/tuned/profiles")
+    active = (read_text(f"{top}/active_profile") or "").split()
+    installed = settings is not None and os.path.isdir(f"{root}/usr/lib/tuned")
+    return {
+        "installed": installed,
+        "profiles": named[-1] if named else "/etc/tuned/profiles" if moved else "/etc/tuned",
+        "may_post_load": installed and last is not None and last.strip() in ("", "hwcheck"),
+        "active": [name for name in active if installed and name != "hwcheck"],
+    }
+
+
 def site_bash_env(root: str = "") -> "str | None":
     """The script of the site's own that /etc/environment has every bash read."""
     text = read_text(f"{root}/etc/environment") or ""

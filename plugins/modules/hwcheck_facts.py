@@ -68,6 +68,7 @@ def gather(params: "dict[str, Any]") -> "dict[str, Any]":
         "site_paranoid": survey.site_paranoid(running=target == "node"),
         "site_limits": survey.site_limits(),
         "site_bash_env": survey.site_bash_env(),
+        "tuned": survey.tuned(),
         "governors": (read_text(GOVERNORS) or "").split() if target == "node" else [],
         "dram_energy": target != "image" and os.path.exists(DRAM_ENERGY),
         "one_numa_node_per_socket": target != "image" and survey.one_numa_node_per_socket(),

@@ -30,7 +30,7 @@ options:
   packages: {description: Packages to install., type: list, elements: str}
   optional_packages: {description: Packages to install if on offer., type: list, elements: str}
   groups: {description: "Each has name, gid and members.", type: list, elements: dict}
-  kernel_modules: {description: Modules to load., type: list, elements: str}
+  kernel_modules: {description: Modules to load now and at boot., type: list, elements: str}
   optional_kernel_modules: {description: Modules that may fail to load., type: list, elements: str}
   settings:
     description: Live values. Each has path (a pattern), value, bound and if_missing (a warning).

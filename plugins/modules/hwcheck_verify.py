@@ -1,10 +1,11 @@
 """Holds the node to what the inventory promises, and changes nothing."""
 
+import contextlib
 import os
 import shutil
 import subprocess
 import tempfile
-from typing import Any
+from typing import Any, Iterator
 
 from ansible.module_utils.basic import AnsibleModule  # type: ignore[import-untyped]
 
@@ -18,6 +19,7 @@ description: A promise that no spec can state is tested here, and returned if br
 author: The hwcheck authors
 options:
   spec: {description: The text of the inventory's spec., type: str, required: true}
+  boot_spec: {description: Its part for the area boot., type: str, required: true}
   roles: {description: Every role's checked variables., type: dict, required: true}
   target: {description: What the host is., type: str, required: true}
   user: {description: Who to check as., type: str, required: true}
@@ -30,8 +32,26 @@ NODES_SPEC = "/etc/hwcheck/hwcheck.toml"
 
 def check(params: "dict[str, Any]", spec_path: str, env: "dict[str, str]") -> "dict[str, Any]":
     words = ["--node"] if params["target"] == "node" else ["--image", "self"]
-    words += ["--format", "json", "--user", params["user"], "--spec", spec_path]
-    words += [f"--{flag}" for flag in ("strict", "thorough") if params["roles"]["verify"][flag]]
+    words += ["--format", "json", "--spec"]
+    flags = [f"--{flag}" for flag in ("strict", "thorough") if params["roles"]["verify"][flag]]
+    ran = run_checker(params, [*words, spec_path, *flags, "--user", params["user"]], env)
+    if '"boot-file-unreadable"' in ran["stdout"]:
+        with spec_file(params["boot_spec"]) as path:
+            ran["boot_as_root"] = run_checker(params, [*words, path, "--only=boot"], env)["stdout"]
+    return ran
+
+
+@contextlib.contextmanager
+def spec_file(text: str) -> Iterator[str]:
+    with tempfile.NamedTemporaryFile(prefix="hwcheck-inventory-", suffix=".toml") as file:
+        file.write(text.encode())
+        file.flush()
+        yield file.name
+
+
+def run_checker(
+    params: "dict[str, Any]", words: "list[str]", env: "dict[str, str]"
+) -> "dict[str, Any]":
     program, source = [INSTALLED], ""
     if params["fallback"] and not os.path.exists(INSTALLED):
         python = shutil.which("python3") or "/usr/libexec/platform-python"
@@ -48,10 +68,8 @@ def check_specs(params: "dict[str, Any]", env: "dict[str, str]") -> "dict[str, A
     spec, nodes_spec = params["spec"], read_text(NODES_SPEC)
     if spec == nodes_spec:
         return {"ran": check(params, NODES_SPEC, env)}
-    with tempfile.NamedTemporaryFile(prefix="hwcheck-inventory-", suffix=".toml") as file:
-        file.write(spec.encode())
-        file.flush()
-        ran = check(params, file.name, env)
+    with spec_file(spec) as path:
+        ran = check(params, path, env)
     checker = params["roles"]["checker"]
     if checker["enabled"] and checker["write_spec"]:
         return {"ran": ran, "stale": True}
@@ -69,7 +87,7 @@ def verify(params: "dict[str, Any]") -> "dict[str, Any]":
 
 def main() -> None:
     needed = {"required": True}
-    texts = {"spec": needed, "target": needed, "user": needed}
+    texts = {"spec": needed, "boot_spec": needed, "target": needed, "user": needed}
     module = AnsibleModule(
         {"roles": {"type": "dict", **needed}, "fallback": {"no_log": True}, **texts}
     )

@@ -184,6 +184,10 @@ TREES = [
 ]
 OS_RELEASE = ["ID='sles'\nID_LIKE=\"suse opensuse\"\nVERSION_ID=15.5\n"]
 SYSCTL_AND_LIMITS = [" -kernel/perf_event_paranoid = -1\n* - memlock unlimited\n* soft nofile 9\n"]
+BOOT_FILES = [
+    "[main]\ninclude=a,-b\n[variables]\nv=1\n[sysctl]\npriority=2\nkernel.a=${v} # why\n",
+    "w! /sys/a - - - - 1\necho never >/sys/b; sysctl -w kernel.numa_balancing=0\n",
+]
 RELATIONS = ["libc6 (>= 2.34), awk:any | mawk", "(perl(Carp) if (b or c))"]
 KERNEL_CONFIGS = ['CONFIG_A=y\n# CONFIG_B is not set\nCONFIG_C = "a\\"b" # why\nCONFIG_D=0x10\n']
 UNDO_RECORDS = [(CHECKOUT / "tests/roles/record-1.json").read_text()]

@@ -33,6 +33,8 @@ from hwcheck.engine.runner import Request
 from hwcheck.errors import InputError
 from hwcheck.model import Report
 from hwcheck.node import LiveNode, SavedNode, cpulist
+from hwcheck.node.boot.sequence import at_boot
+from hwcheck.node.boot.writes import BootFiles
 from hwcheck.node.files import elf
 from hwcheck.node.pmu import event_names, loop_program, pmus
 from hwcheck.node.proc import interpreter, job_script, programs
@@ -217,6 +219,17 @@ def _site_settings(text):
     return hwcheck_survey.site_paranoid(str(Path.cwd())), hwcheck_survey.site_limits(".")
 
 
+def _boot_files(text):
+    names = "sysctl.conf tmpfiles.d/a.conf rc.local sysfs.conf tuned/a/tuned.conf"
+    files = {f"etc/{name}": text for name in [*names.split(), "tuned/tuned-main.conf"]}
+    for unit in ("tuned", "sysfsutils"):
+        files[f"etc/systemd/system/a.wants/{unit}.service"] = ""
+    write_tree(".", {**files, "etc/tuned/active_profile": "a"}).joinpath("etc/rc.local").chmod(
+        0o755
+    )
+    return list(at_boot(BootFiles(SavedNode("."))))
+
+
 def _relations(text):
     return hwcheck_managers.parse_relations(text), hwcheck_managers.rich_dependency_names(text)
 
@@ -308,6 +321,7 @@ TARGETS = {
     "cpuinfo to save": Target(_saving, ["Serial\t: 12ab\nidentification = 1, m = 2"], (), 4 * KIB),
     "os-release": Target(hwcheck_survey.parse_os_release, samples.OS_RELEASE, largest=64 * KIB),
     "sysctl and limits": Target(_site_settings, samples.SYSCTL_AND_LIMITS, largest=64 * KIB),
+    "boot files": Target(_boot_files, samples.BOOT_FILES, largest=16 * KIB),
     "package relations": Target(_relations, samples.RELATIONS, largest=64 * KIB),
     "undo record": Target(_undo_record, samples.UNDO_RECORDS, Refusal),
     "kernel config": Target(

@@ -1,4 +1,4 @@
-"""A Debian 12 node on an emulated x86 CPU: a real kernel, udev and Slurm, but no PMU.
+"""A Debian 12 node on an emulated x86 CPU: a real kernel, udev, tuned and Slurm, but no PMU.
 
 The module `stand_in_hardware`, loaded at boot, gives it a powercap zone and a frequency driver.
 """
@@ -14,7 +14,7 @@ KERNEL_ARGS = full_node.KERNEL_ARGS.replace("ttyAMA0", "ttyS0")
 DRIVER = Path(__file__).with_name("stand_in_hardware.c")
 PACKAGES = (
     "linux-image-cloud-amd64 linux-headers-cloud-amd64 make tiny-initramfs systemd systemd-sysv "
-    "udev dbus procps openssh-server python3 tcsh munge slurmctld slurmd slurm-client"
+    "udev dbus procps openssh-server python3 tcsh munge slurmctld slurmd slurm-client tuned"
 )
 CUSTOMIZE = r"""
 release=$(ls /lib/modules)
@@ -24,7 +24,7 @@ make -C "/lib/modules/$release/build" M=/tmp modules
 cp stand_in_hardware.ko "/lib/modules/$release/"
 depmod "$release"
 echo stand_in_hardware >/etc/modules-load.d/lab.conf
-systemctl disable munge slurmctld slurmd
+systemctl disable munge slurmctld slurmd tuned
 """ + node_image.CUSTOMIZE.replace("virtio_mmio", "virtio_pci")
 
 

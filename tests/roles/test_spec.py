@@ -25,7 +25,8 @@ def spec_for(**variables):
         own = {k: v for k, v in variables.items() if k.startswith(f"hwcheck_{role.name}_")}
         roles[role.name], faults = check_role(role, own)
         assert faults == []
-    content = toml.parse(to_toml(promised(roles, {"members": {}}, "/opt/papi", ["hinv.ncpu"])))
+    node = {"members": {}, "architecture": "x86_64"}
+    content = toml.parse(to_toml(promised(roles, node, "/opt/papi", ["hinv.ncpu"])))
     spec.validate(content, areas.ALL)
     return content
 
@@ -38,7 +39,8 @@ def test_any_tables_read_back_as_they_were(one, many):
 
 def test_the_defaults():
     papi = {"events": ["PAPI_TOT_INS"], "components": ["perf_event"]}
-    assert spec_for() == {"schema": 1, "counters": {}, "perf": {}, "papi": papi, "sysstat": {}}
+    tools = {"counters": {}, "perf": {}, "papi": papi, "sysstat": {}}
+    assert spec_for() == {"schema": 1, **tools, "boot": {"perf_event_paranoid": 2}}
 
 
 def test_every_role_on():
@@ -47,6 +49,7 @@ def test_every_role_on():
     content = spec_for(**variables, hwcheck_quiet_turbo="on", hwcheck_quiet_hugepages="unchanged")
     assert content["counters"] == {"features": ["kernel-mode", "system-wide"]}
     assert content["system"] == {"governor": "performance", "turbo": True, "numa_balancing": False}
+    assert content["boot"].items() >= {"perf_event_paranoid": 0, **content["system"]}.items()
     assert [waiver["id"] for waiver in content["waive"]] == ["system.governor"]
     assert content["env"]["equals"] == {**variables["hwcheck_site_env"], "OMP_NUM_THREADS": "4"}
     assert content["job"]["setup"] == [". /etc/hwcheck/site.sh", "module load site-python/3"]

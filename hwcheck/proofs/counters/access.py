@@ -9,6 +9,7 @@ from hwcheck.engine.outcome import Fix, Outcome, absent, failed, passed, unknown
 from hwcheck.node import Node
 from hwcheck.node.pmu import perf_access, perf_event, pmus
 from hwcheck.node.proc import accounts, procfs
+from hwcheck.proofs import next_boot
 from hwcheck.proofs.counters import causes, levels
 
 PARANOID_FILE = "/proc/sys/kernel/perf_event_paranoid"
@@ -91,7 +92,7 @@ def denial(node: Node, level: str, advised: Optional[str] = None) -> Outcome:
     enough = levels.LEVELS[advised].max_paranoid
     fix = Fix(
         user="Count in user mode only, with :u after each event." if level == "kernel" else "",
-        admin=f"Set kernel.perf_event_paranoid={enough} in /etc/sysctl.d; run sysctl --system.",
+        admin=next_boot.sysctl_advice(node, "kernel.perf_event_paranoid", enough),
         ansible={levels.VARIABLE: advised},
     )
     summary = f"perf_event_paranoid {setting} does not let users {ability}"

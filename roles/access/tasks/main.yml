@@ -44,9 +44,6 @@
       - path: /etc/tmpfiles.d/hwcheck-rdpmc.conf
         content: "{{ lookup('ansible.builtin.template', 'rdpmc.conf.j2') }}"
         only_if: "{{ hwcheck.access.user_read and access_x86 }}"
-      - path: /etc/modules-load.d/hwcheck.conf
-        content: "{{ lookup('ansible.builtin.template', 'modules.conf.j2') }}"
-        only_if: "{{ (access_modules + access_drivers) | length > 0 }}"
       - path: /etc/udev/rules.d/90-hwcheck.rules
         content: "{{ lookup('ansible.builtin.template', 'udev.rules.j2') }}"
         notify: [[sh, -c, "[ ! -S /run/udev/control ] || udevadm control --reload"]]

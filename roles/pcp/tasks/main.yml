@@ -21,6 +21,8 @@
     packages:
       - "{{ pcp_platform.packages }}"
       - "{{ ['pcp-gui'] if hwcheck.pcp.pmdumptext else [] }}"
+    # The perfevent agent looks for PMUs once, and may start before udev has loaded their drivers.
+    optional_kernel_modules: "{{ pcp_drivers if pcp_counts and hwcheck_node.architecture == 'x86_64' else [] }}"
     files:
       - path: "{{ pcp_agent }}/perfevent.conf"
         content: "{{ lookup('ansible.builtin.template', 'perfevent.conf.j2') }}"
@@ -29,9 +31,6 @@
         only_if: "{{ pcp_counts }}"
       - path: /var/lib/pcp/config/derived/hwcheck.conf
         content: "{{ lookup('ansible.builtin.template', 'derived.conf.j2') }}"
-      - path: /etc/modules-load.d/hwcheck-pcp.conf
-        content: "{{ lookup('ansible.builtin.template', 'modules.conf.j2') }}"
-        only_if: "{{ pcp_counts and pcp_sysfs_events | length > 0 and hwcheck_node.architecture == 'x86_64' }}"
       - path: /etc/hwcheck/pmdumptext.conf
         content: "{{ lookup('ansible.builtin.template', 'pmdumptext.conf.j2') }}"
     # The limit comes before the listening, and an undo takes them away in the other order.

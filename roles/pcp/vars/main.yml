@@ -28,5 +28,7 @@ pcp_sysfs_events: >-
       + hwcheck_agent_events | select('in', pcp_rapl_aliases) | map('extract', pcp_rapl_aliases) | list)
      | unique | list }}
 
-# Each driver, and how the names of its events start.
-pcp_driver_events: {rapl: power\., intel_uncore: uncore_, amd_uncore: amd_}
+pcp_drivers: >-
+  {{ (['rapl'] if pcp_sysfs_events | select('match', 'power[.]') | list else [])
+     + (['intel_uncore'] if pcp_sysfs_events | select('match', 'uncore_') | list else [])
+     + (['amd_uncore'] if pcp_sysfs_events | select('match', 'amd_') | list else []) }}

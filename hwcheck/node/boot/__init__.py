@@ -1,0 +1,1 @@
+"""What the node's files will write under /proc/sys and /sys at the next boot."""
