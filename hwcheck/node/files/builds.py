@@ -13,16 +13,18 @@ _AVX512 = re.compile(
     rb"\x62[\xf1\xd1\x71\x61\xe1][\x7c-\x7f\xfd-\xff\xf5\x74][\x48\x58]"
     rb"[\x10\x11\x28\x29\x58\x59\x6f\x7f]"
 )
-_CPUID = b"\x0f\xa2"
+# xgetbv, or cpuid's leaf 7. The two bytes of cpuid alone are in any large program by chance.
+_ASKS_CPU = re.compile(rb"\x0f\x01\xd0|\xb8\x07\x00\x00\x00.{0,24}?\x0f\xa2", re.DOTALL)
+_ASKS_LIBRARY = re.compile(rb"(?i)cpu_?feature|cpuid_feature|cpuinfo_|__cpu_model")
 _MPI_INSIDE = (b"PMPI_Comm_rank\0", b"ompi_mpi_comm_world", b"MPIR_Err_create_code", b"libmpi.so")
 
 
 class Build(NamedTuple):
-    """What an x86-64 program tells of the CPU that it needs.
+    """What an x86-64 program or library tells of the CPU that it needs.
 
     level            2 to 4 if it is marked as needing x86-64-v2 to v4, else less
     compiler_lines   the compiler's options for each source file, where they were recorded
-    assumes_avx512   it holds AVX-512 instructions, and none that asks what the CPU has
+    assumes_avx512   it holds AVX-512 instructions, and never asks what the CPU has
     """
 
     level: int
@@ -34,11 +36,12 @@ def read_build(path: str) -> Build:
     with elf.opened(path) as file:
         marked = _LEVEL_NEEDED.search(file.contents(".note.gnu.property"))
         recorded = file.contents(".GCC.command.line") or file.contents(".debug_str")
-        code = file.contents(".text")
+        code, symbols = file.contents(".text"), file.contents(".dynstr")
+    asks = _ASKS_CPU.search(code) or _ASKS_LIBRARY.search(symbols)
     return Build(
         ord(marked.group(1)).bit_length() if marked else 0,
         [line.decode("ascii", "replace") for line in _COMPILER_LINE.findall(recorded)],
-        _CPUID not in code and len(_AVX512.findall(code)) > 1,
+        not asks and len(_AVX512.findall(code)) > 1,
     )
 
 

@@ -1,10 +1,12 @@
-"""Holds what an x86-64 program was built for against what this CPU has."""
+"""Holds what an x86-64 program and its libraries were built for against what this CPU has."""
 
 import re
-from typing import Collection, List, Optional, Set
+from typing import Collection, Iterable, List, Optional, Set
 
 from hwcheck.engine.outcome import Outcome, failed, unknown
-from hwcheck.node.files.builds import Build
+from hwcheck.node import Node
+from hwcheck.node.files.builds import Build, read_build
+from hwcheck.node.system import facts
 from hwcheck.proofs.programs import causes
 from hwcheck.text import listed
 
@@ -25,9 +27,25 @@ _OPTIONS = {
     r"-mfma4|-march=bdver\d": {"fma4"},
 }
 
+# The system's own libraries, glibc's anywhere, and those that another chooses by the CPU.
+_FITS_ANY = re.compile(r"^(/usr)?/lib(64)?/|/lib(c|m|mvec|svml|imf)\.so[^/]*$|(?i:avx)[^/]*$")
 
-def misfit(program: str, build: Build, flags: Collection[str]) -> Optional[Outcome]:
-    """Returns the fault if the program needs more than a CPU with these flags has."""
+
+def misfit(node: Node, path: str) -> Optional[Outcome]:
+    """Returns the fault if the file needs more than this CPU has."""
+    flags = facts.first_cpu(node).get("flags", "").split()
+    return _misfit(path, node.probe(read_build, path), flags) if flags else None
+
+
+def library_misfit(node: Node, libraries: Iterable[str]) -> Optional[Outcome]:
+    """Returns the first such fault among a program's libraries."""
+    if node.arch != "x86_64" or "avx512f" in facts.first_cpu(node).get("flags", "").split():
+        return None  # Such a CPU runs them all, and they are large to read.
+    own = (path for path in libraries if not _FITS_ANY.search(path) and node.exists(path))
+    return next(filter(None, (misfit(node, path) for path in own)), None)
+
+
+def _misfit(program: str, build: Build, flags: Collection[str]) -> Optional[Outcome]:
     lacking = sorted(_LEVELS.get(build.level, set()).difference(flags))
     if lacking:
         summary = f"{program} needs x86-64-v{build.level}, and this CPU lacks {listed(lacking)}"

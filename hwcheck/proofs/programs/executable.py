@@ -8,9 +8,8 @@ from typing import List, NamedTuple, Optional, Sequence
 
 from hwcheck.engine.outcome import Cause, Fix, Outcome, StopCheck, failed, passed, unknown
 from hwcheck.node import Node
-from hwcheck.node.files import builds, elf
+from hwcheck.node.files import elf
 from hwcheck.node.proc import programs
-from hwcheck.node.system import facts
 from hwcheck.proofs.files.causes import FILE_MISSING
 from hwcheck.proofs.files.locating import need_readable
 from hwcheck.proofs.programs import causes, cpu, supply
@@ -174,7 +173,4 @@ def _misfit(node: Node, path: str, machine: Optional[str]) -> Optional[Outcome]:
     if not (machine and (arch.startswith(machine) or _ALSO_RUNS.get(arch) == machine)):
         summary = f"{path} is for {machine or 'another architecture'}, and this node is {arch}"
         return failed(causes.WRONG_CPU, summary)
-    flags = facts.first_cpu(node).get("flags", "").split()
-    if machine != "x86_64" or not flags:
-        return None
-    return cpu.misfit(path, node.probe(builds.read_build, path), flags)
+    return cpu.misfit(node, path) if machine == "x86_64" else None

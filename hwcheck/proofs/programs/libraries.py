@@ -8,7 +8,7 @@ from hwcheck.engine.outcome import Fix, Outcome, failed, passed, unknown, warned
 from hwcheck.node import Node
 from hwcheck.node.proc import loader
 from hwcheck.node.proc.loader import Linkage
-from hwcheck.proofs.programs import causes, supply
+from hwcheck.proofs.programs import causes, cpu, supply
 from hwcheck.proofs.programs.contrast import LOADER_VARIABLES, Contrast
 from hwcheck.text import listed
 
@@ -39,7 +39,8 @@ class Libraries:
         self.found = linkage.libraries
         if linkage.is_whole:
             summary = f"the loader resolves all {len(self.found)} libraries of {self._program}"
-            return passed(summary, libraries=self.found)
+            misfit = cpu.library_misfit(node, self.found.values())
+            return misfit or passed(summary, libraries=self.found)
         symptom, library = _symptom(linkage, self._program)
         if self._may_never_matter(linkage):
             return warned(causes.LIBRARY_MISMATCH, f"{symptom}; the job ends if that is called")

@@ -110,7 +110,8 @@ def test_a_script_is_followed_to_its_interpreter(tmp_path, first):
         (["-DCHOOSES", "-g", "-O3"], set()),
     ],
 )
-def test_a_program_for_avx512_on_a_cpu_without(tmp_path, monkeypatch, options, result):
+@pytest.mark.parametrize("in_library", [False, True])
+def test_a_program_for_avx512_on_a_cpu_without(tmp_path, monkeypatch, options, result, in_library):
     """The programs are real. The CPU's flags are a stand-in, so that any x86-64 host will do."""
     if platform.machine() != "x86_64":
         raise RigMissing("needs an x86-64 host")
@@ -121,7 +122,13 @@ def test_a_program_for_avx512_on_a_cpu_without(tmp_path, monkeypatch, options, r
         '#ifdef CHOOSES\n__attribute__((target_clones("avx512f", "default")))\n#endif\n'
         "void add(double *a, double *b) { for (int n = 0; n < 999; n++) a[n] += b[n]; }"
     )
-    build(tmp_path / "solver", source + MAIN, *options)
+    # As in any large program, the bytes of cpuid occur by chance.
+    source += "\nint chance(void) { return 0xa20f; }\n"
+    if in_library:
+        library = build(tmp_path / "libadd.so", source, *options)
+        build(tmp_path / "solver", CALLS.format("chance"), library, "-Wl,-rpath,$ORIGIN")
+    else:
+        build(tmp_path / "solver", source + MAIN, *options)
     assert causes(examined("./solver")) == result
 
 
