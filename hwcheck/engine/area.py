@@ -123,9 +123,6 @@ class Areas:
         """Returns the cause, or None for one that only a later release knows."""
         return CAUSES.get(id) or self.causes().get(id)
 
-    def area_names(self) -> Collection[str]:
-        return self.names
-
     def table(self, area: str) -> Field:
         return self[area].table
 

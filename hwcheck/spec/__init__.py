@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     class Vocabulary(Protocol):
         """The tables, checks and causes that a spec may name. `hwcheck.areas` is one."""
 
-        def area_names(self) -> Collection[str]: ...
+        names: List[str]
+
         def table(self, area: str) -> Field: ...
         def check_ids(self) -> Collection[str]: ...
         def cause_ids(self) -> Collection[str]: ...
@@ -125,12 +126,12 @@ def _validate_tables(
     tables: Dict[str, Any], prefix: str, other_keys: List[str], vocabulary: "Vocabulary"
 ) -> None:
     for name, value in tables.items():
-        if name in vocabulary.area_names():
+        if name in vocabulary.names:
             vocabulary.table(name).validate(value, prefix + name)
         elif name == "waive":
             _validate_waivers(value, prefix + name, vocabulary)
         elif name not in other_keys:
-            hint = suggestion(name, [*vocabulary.area_names(), "waive", *other_keys])
+            hint = suggestion(name, [*vocabulary.names, "waive", *other_keys])
             raise InputError(f"unknown table or key '{prefix}{shorten(name, 60)}'{hint}")
 
 
