@@ -5,6 +5,7 @@ from typing import Dict, Iterator, List, NamedTuple, Optional, Tuple
 from hwcheck import model
 from hwcheck.engine import reach
 from hwcheck.model import Finding, NodeReport, Report
+from hwcheck.node.system import comparing
 from hwcheck.nodeset import fold
 from hwcheck.report import outliers
 from hwcheck.report.page import BOLD, GREEN, RED, Page, Style
@@ -49,11 +50,31 @@ def _differences(old: Optional[NodeReport], new: Optional[NodeReport]) -> Iterat
         if states[0] != states[1]:
             yield "check", reach.ANSWER.id, states[0], states[1]
         return
-    for kind, describe in (("check", _checks), ("fact", _facts)):
-        before, after = describe(old), describe(new)
-        for name in {**before, **after}:
-            if before.get(name) != after.get(name):
-                yield kind, name, before.get(name), after.get(name)
+    before, after = _checks(old), _checks(new)
+    for name in {**before, **after}:
+        if before.get(name) != after.get(name):
+            yield "check", name, before.get(name), after.get(name)
+    for name, was, now in _known_facts(old, new):
+        if was != now and not (was and now and comparing.alike(name, was, now)):
+            yield "fact", name, was, now
+
+
+def _known_facts(
+    old: NodeReport, new: NodeReport
+) -> Iterator[Tuple[str, Optional[str], Optional[str]]]:
+    """Yields each fact with its two values, but none that a report did not or could not read."""
+    before, after = _facts(old), _facts(new)
+    settings = [node.facts.get("settings") for node in (old, new)]
+    # A setting's file goes with its driver, and that is a change.
+    may_lack = {"spec", *(name for each in settings if all(settings) for name in each or ())}
+    for name in {**before, **after}:
+        if name in may_lack or (name in before and name in after):
+            yield name, before.get(name), after.get(name)
+    machines = [node.facts.get("machine") or {} for node in (old, new)]
+    for name in comparing.names_in(machines) if machines[0] != machines[1] else ():
+        was, now = (comparing.look_up(machine, name) for machine in machines)
+        if was is not None and now is not None:
+            yield name, was, now
 
 
 def _checks(node: NodeReport) -> Dict[str, str]:

@@ -1,10 +1,14 @@
 """Finds the nodes that differ from others with the same CPU, and how the login node differs."""
 
-from itertools import groupby
-from typing import Any, Dict, Iterable, Iterator, List, Optional, Tuple
+from itertools import groupby, islice
+from typing import Any, Dict, Iterable, Iterator, List, Optional, Sequence, Tuple
 
 from hwcheck.model import NodeReport, Report
+from hwcheck.node.system import comparing
 
+NodesByValue = Dict[str, List[str]]
+
+_MAX_ITEMS = 200
 _TRAITS = {
     "kernel": "kernel",
     "microcode": "microcode",
@@ -48,15 +52,57 @@ def cpu_models(report: Report) -> Dict[str, List[str]]:
 
 
 def find(report: Report) -> List[Outlier]:
-    """Returns each trait in which nodes of one CPU model differ."""
-    seen: Dict[Tuple[str, str], Dict[str, List[str]]] = {}
-    for facts, names in _alike(node for node in report.nodes if node.scope != "image"):
-        cpu_model = facts.get("cpu_model")
-        if cpu_model:
-            for trait, value in traits(facts).items():
-                seen.setdefault((cpu_model, trait), {}).setdefault(value, []).extend(names)
-    odd = [Outlier(*key, values) for key, values in seen.items() if len(values) > 1]
-    return sorted(odd, key=lambda outlier: outlier.cpu_model)
+    """Returns each trait and fact in which nodes of one CPU model differ."""
+    nodes_of: Dict[str, List[NodeReport]] = {}
+    for node in report.nodes:
+        if node.scope != "image" and node.facts.get("cpu_model"):
+            nodes_of.setdefault(node.facts["cpu_model"], []).append(node)
+    return [
+        Outlier(cpu_model, trait, values)
+        for cpu_model in sorted(nodes_of)
+        for trait, values in census(nodes_of[cpu_model]).items()
+        if len(values) > 1
+    ]
+
+
+def census(nodes: Sequence[NodeReport]) -> Dict[str, NodesByValue]:
+    """Returns, for each trait and fact, the nodes that have each value. The unknown is left out."""
+    seen: Dict[str, NodesByValue] = {}
+    variants: Dict[str, Dict[Any, List[str]]] = {}
+    for facts, names in _alike(nodes):
+        for trait, value in traits(facts).items():
+            seen.setdefault(trait, {}).setdefault(value, []).extend(names)
+        for name, fact in (facts.get("machine") or {}).items():
+            key = tuple(fact.items()) if isinstance(fact, dict) else fact
+            variants.setdefault(name, {}).setdefault(key, []).extend(names)
+    for fact, nodes_with in variants.items():
+        machines = [{fact: dict(key) if isinstance(key, tuple) else key} for key in nodes_with]
+        for name in islice(comparing.names_in(machines), _MAX_ITEMS):
+            values: NodesByValue = {}
+            for machine, names in zip(machines, nodes_with.values()):
+                text = comparing.look_up(machine, name)
+                if text is not None:
+                    values.setdefault(text, []).extend(names)
+            if values:
+                seen[name] = _without_noise(name, values)
+    return seen
+
+
+def value_of(facts: Dict[str, Any], name: str) -> Optional[str]:
+    """Returns what `census` counts for a node with these facts."""
+    return comparing.look_up(facts.get("machine") or {}, name) or traits(facts).get(name)
+
+
+def _without_noise(name: str, values: NodesByValue) -> NodesByValue:
+    """Returns them with those that are as good as the usual value counted as it."""
+    commonest = sorted(values, key=lambda value: -len(values[value]))[:20]
+    near = {
+        usual: [value for value in values if comparing.alike(name, usual, value)]
+        for usual in commonest
+    }
+    usual = max(near, key=lambda each: sum(len(values[value]) for value in near[each]))
+    nodes = [node for value in near[usual] for node in values.pop(value)]
+    return {usual: nodes, **values}
 
 
 def login_differences(report: Report) -> Optional[List[Tuple[str, str, str]]]:

@@ -14,12 +14,13 @@ _ID = re.compile(r"[a-z]+\.[a-z0-9-]+")
 _WORD = re.compile(r"[a-z0-9]+(-[a-z0-9]+)*")
 _DIGEST = re.compile(r"[0-9a-f]{64}")
 _TEXT, _NONE = (str,), type(None)
+_TEXT_OR_NONE = {str, _NONE}
 _FACTS = {
     **dict.fromkeys(("arch", "kernel", "cpu_model", "microcode", "user", "papi"), (str, _NONE)),
     **dict.fromkeys(("cpus", "sockets", "counters"), (int, _NONE)),
     **dict.fromkeys(("hostname", "image", "slurm_name", "image_id", "shared_name"), (str, _NONE)),
     "numa_nodes": (list, _NONE),
-    "settings": (dict, _NONE),
+    **dict.fromkeys(("settings", "machine"), (dict, _NONE)),
 }
 _REQUEST = {
     **dict.fromkeys(("passive", "thorough", "strict", "remote", "areas_assumed"), (bool, _NONE)),
@@ -120,6 +121,9 @@ def facts(data: Dict[str, Any]) -> Dict[str, Any]:
         raise Invalid("'numa_nodes' must list numbers")
     if not all(type(value) is str for value in (data.get("settings") or {}).values()):
         raise Invalid("'settings' must hold text")
+    for fact in (data.get("machine") or {}).values():
+        if not _TEXT_OR_NONE.issuperset(map(type, fact.values() if type(fact) is dict else [fact])):
+            raise Invalid("'machine' must hold text, and tables of text")
     return {**dict.fromkeys(_ALWAYS_THERE), **plain(data)}
 
 

@@ -39,7 +39,7 @@ from hwcheck.node.files import elf
 from hwcheck.node.pmu import event_names, loop_program, pmus
 from hwcheck.node.proc import interpreter, job_script, programs
 from hwcheck.node.snapshot import Snapshot
-from hwcheck.node.system import facts, load, numastat
+from hwcheck.node.system import cmdline, facts, load, machine, numastat
 from hwcheck.proofs import pmdumptext_config
 from hwcheck.proofs.craypat import variables
 from hwcheck.proofs.perfctr import gathered, transcript
@@ -196,7 +196,7 @@ class _Tree(SavedNode):
 
 def _tree(text):
     node, found = _Tree(text), {}
-    json.dumps(facts.gather(node, None))
+    json.dumps([facts.gather(node, None), machine.gather(node)])
     names = areas.ALL.with_needed(["counters", "energy", "uncore", "system"])
     for name in names:
         _no_crash(list(check_area(node, Plan({}, names, names), name, found)))
@@ -318,6 +318,9 @@ TARGETS = {
     "pmdumptext": Target(_results, samples.PMDUMPTEXT, InputError),
     "campaign": Target(_campaign, samples.RECORDS, InputError),
     "proc and sys": Target(_tree, samples.TREES, InputError, 64 * KIB),
+    "kernel command line": Target(
+        cmdline.filtered, ['ro a.b=1 c="d e" idle=poll -- f'], (), 4 * KIB
+    ),
     "cpuinfo to save": Target(_saving, ["Serial\t: 12ab\nidentification = 1, m = 2"], (), 4 * KIB),
     "os-release": Target(hwcheck_survey.parse_os_release, samples.OS_RELEASE, largest=64 * KIB),
     "sysctl and limits": Target(_site_settings, samples.SYSCTL_AND_LIMITS, largest=64 * KIB),

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Iterator
 
-from hwcheck.areas.system import topology
+from hwcheck.areas.system import pins, topology
 from hwcheck.areas.system.settings import SETTINGS
 from hwcheck.engine.area import Area
 from hwcheck.engine.context import Check, Context
@@ -15,6 +15,7 @@ from hwcheck.spec.fields import Flag, Integer, OneOf, Table, Text
 SETTING_CHECKS = [(setting, setting.declare()) for setting in SETTINGS]
 TOPOLOGY = Check("system.topology", "CPUs, sockets and NUMA nodes can be read", on_host=True)
 NUMA = Check("system.numa", "numastat's counters can be read for every NUMA node", on_host=True)
+FACT = Check("system.fact", "A fact of the node is as the spec pins it", on_host=True)
 LOAD = Check("system.load", "No other task keeps a CPU busy", on_host=True)
 CPUSET = Check("system.cpuset", "The job may run on every CPU", on_host=True)
 OTHER_JOBS = Check("system.other-jobs", "No other Slurm job is on the node", on_host=True)
@@ -31,6 +32,8 @@ def check(context: Context) -> Iterator[Finding]:
         value, wanted = setting.read(node), table.get(setting.key)
         if value is not None or wanted is not None:
             yield context.attempt(its_check, partial(setting.judge, node, value, wanted))
+    for name, pinned in pins.listed(table.get("facts", {})):
+        yield context.attempt(FACT, partial(pins.judge, context, name, pinned), name)
     most, exclusive = table.get("load"), table.get("exclusive", False)
     load = context.attempt(LOAD, lambda: sharing.judge_load(node, most, context.required))
     yield optional_unless_requested(load, asked=most is not None)
@@ -66,6 +69,7 @@ AREA = Area(
             "clocksource": Text("The kernel must keep time with this, such as tsc"),
             "load": Integer("At most this many other tasks may be running"),
             "exclusive": Flag("The job must have every CPU, and no other job the node"),
+            "facts": pins.Pins("What each of these facts must be; * and ? stand for any text"),
         },
         "Topology, and what makes measurements vary",
     ),
@@ -83,5 +87,6 @@ AREA = Area(
         "clocksource": "clocksource",
         "load": "load",
         "exclusive": "cpuset other-jobs",
+        "facts": "fact",
     },
 )
