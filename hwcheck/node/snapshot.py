@@ -62,6 +62,7 @@ _LINES = {
     machine.UDEV_DMI: machine.DIMM_SPEED,
     "/proc/sysinfo": r"^VM\d+ Control Program:",
     "/lib/modules/{}/modules.builtin": _DRIVERS,
+    "/lib/modules/{}/modules.order": _DRIVERS,
     "/lib/modules/{}/modules.dep": rf"^[^:]*{_DRIVERS}",
     "/lib/modules/{}/modules.alias": rf"^alias cpu:.*{_DRIVERS}",
 }

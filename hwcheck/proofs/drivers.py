@@ -1,5 +1,6 @@
 """Why the kernel lists no device for something that the cores share: RAPL or an uncore PMU."""
 
+import re
 from typing import Optional
 
 from hwcheck.engine.outcome import Cause, Fix, Outcome, absent
@@ -28,6 +29,14 @@ KERNEL_TOO_OLD = Cause(
     Fix(user="Use a node with a newer kernel.", admin="Boot a kernel that is newer than the CPU."),
 )
 
+# By the kernel's release, since in a container os-release speaks of another system.
+_UBUNTU = r"\d+\.\d+\.0-\d+-(generic|lowlatency|nvidia|aws|azure|gcp|gke|oracle|ibm)(-\w+)?"
+_MODULE_PACKAGES = (
+    (_UBUNTU, "linux-modules-extra-{}"),
+    (r".*\.(el|fc)\d.*", "kernel-modules-{}"),
+    (r".*-default", "kernel-default, in place of kernel-default-base"),
+)
+
 
 def hidden_by_vm(node: Node, what: str) -> Optional[Outcome]:
     name = hypervisor.detect(node)
@@ -50,9 +59,19 @@ def blame_driver(node: Node, what: str, module: str, load: str = "") -> Outcome:
         return absent(KERNEL_TOO_OLD, summary, module=load)
     advice = f"modprobe {load}, and list it in /etc/modules-load.d."
     if state == drivers.NOT_INSTALLED:
-        fix = Fix(admin=f"Install the kernel's extra modules (linux-modules-extra); run {advice}")
+        fix = _install(node, load, advice)
         summary = f"no {what}: the module {load} is not installed for {kernel}"
     else:
         fix = Fix(admin=f"Run {advice}", ansible={"hwcheck_access_modules": [load]})
         summary = f"no {what}: the module {load} is not loaded"
     return absent(DRIVER_NOT_LOADED, summary, fix, module=load)
+
+
+def _install(node: Node, module: str, advice: str) -> Fix:
+    release = node.kernel or ""
+    if not drivers.was_built(node, module):
+        return Fix(admin=f"Boot a kernel that has {module}. This one was built without it.")
+    names = (name for pattern, name in _MODULE_PACKAGES if re.fullmatch(pattern, release))
+    package = next(names, "the package with the rest of this kernel's modules").format(release)
+    role = {"hwcheck_access_modules": [module]} if re.fullmatch(_UBUNTU, release) else {}
+    return Fix(admin=f"Install {package}; run {advice}", ansible=role)

@@ -22,6 +22,8 @@ def prepare_process(offline: bool = False) -> None:
     os.umask(0o022)
     os.environ.update(LC_ALL="C", PATH=SEARCH_PATH, DEBIAN_FRONTEND="noninteractive")
     os.environ.pop("BASH_ENV", None)
+    os.environ["CONFIG_SITE"] = os.devnull  # SUSE's has configure put libraries in lib64
+    os.environ["NEEDRESTART_SUSPEND"] = "1"  # or Ubuntu's apt restarts daemons, slurmd too
     if offline:
         os.environ["SYSTEMD_OFFLINE"] = "1"
 

@@ -5,7 +5,7 @@ import re
 import subprocess
 
 from tests.lab.cache import RigMissing, cached, need_programs
-from tests.lab.debian import run_step
+from tests.lab.debian import bootstrap, run_step
 
 _OWN_PATHS = re.compile(
     rb"/(?:usr/share/(?:lmod|modules)\b|etc/(?:lmod|environment-modules)\b"
@@ -13,13 +13,16 @@ _OWN_PATHS = re.compile(
 )
 
 
-def lmod():
-    """The folder of Lmod's scripts for each shell, such as `bash` and `csh`."""
+def lmod(suite=None):
+    """The folder of Lmod's scripts for each shell, such as `bash` and `csh`.
+
+    `suite` is another release of Debian to take it from.
+    """
     need_programs("lua5.3", "tclsh")
     libraries = [f"-l{name}" for name in ("lfs", "json", "posix", "term")]
     if subprocess.run(["lua5.3", *libraries, "-e", ""], capture_output=True).returncode:
         raise RigMissing("not installed: one of lua-filesystem, lua-json, lua-posix and lua-term")
-    return _unpacked("lmod") / "usr/share/lmod/lmod/init"
+    return _unpacked("lmod", suite) / "usr/share/lmod/lmod/init"
 
 
 def environment_modules():
@@ -28,17 +31,20 @@ def environment_modules():
     return _unpacked("environment-modules") / "usr/share/modules/init"
 
 
-def _unpacked(package):
+def _unpacked(package, suite=None):
     need_programs("apt-get", "dpkg-deb")
 
     def build(folder):
-        run_step(["apt-get", "download", package], cwd=folder)
-        (archive,) = folder.glob("*.deb")
-        run_step(["dpkg-deb", "--extract", archive, folder])
-        archive.unlink()
+        if suite:
+            bootstrap(folder, suite, variant="extract", packages=[package])
+        else:
+            run_step(["apt-get", "download", package], cwd=folder)
+            (archive,) = folder.glob("*.deb")
+            run_step(["dpkg-deb", "--extract", archive, folder])
+            archive.unlink()
         for path in folder.rglob("*"):
             if path.is_file() and not path.is_symlink() and b"\0" not in path.read_bytes():
                 moved = _OWN_PATHS.sub(lambda own: os.fsencode(folder) + own[0], path.read_bytes())
                 path.write_bytes(moved)
 
-    return cached(package, _OWN_PATHS.pattern, build)
+    return cached(f"{package}-{suite}" if suite else package, _OWN_PATHS.pattern, build)

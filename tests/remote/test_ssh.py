@@ -1,17 +1,21 @@
 """Against a real sshd, through Fabric and through the system's ssh."""
 
 import os
+import re
 import socket
 import subprocess
 import time
 
 import pytest
 
+from tests.lab.cache import CHECKOUT
+from tests.lab.pythons import venv
 from tests.lab.sshd import Sshd
 from tests.remote.support import SPEC, Fleet
 from tests.support import hwcheck
 
 pytestmark = pytest.mark.rig
+PYPROJECT = CHECKOUT / "pyproject.toml"
 
 
 @pytest.fixture(scope="module")
@@ -110,6 +114,21 @@ def test_nodes_share_one_connection_to_their_jump_host(sshd, only_fabric):
     fleet = check(sshd, "good[1-3]", config="Host good*\nProxyJump chatty0", env=only_fabric)
     assert set(fleet.ends.values()) == {"ready"}
     assert int(sshd.run(logins)) == before + 1
+
+
+@pytest.mark.slow
+def test_the_oldest_releases_that_pyproject_allows_reach_nodes(sshd, only_fabric):
+    floors = re.findall(r'^    "([\w-]+)>=([\d.]+)",$', PYPROJECT.read_text(), re.MULTILINE)
+    assert "paramiko" in dict(floors)
+    command = [venv("3.11", *map("==".join, floors)), "-m", "hwcheck"]
+    fleet = check(sshd, "good[1-2]", command=command, env=only_fabric)
+    assert set(fleet.ends.values()) == {"ready"}
+
+
+@pytest.mark.slow
+def test_openssh_takes_over_from_a_paramiko_that_is_too_old(sshd):
+    python = venv("3.11", "fabric", "paramiko==2.12.0", "ClusterShell", "rich", "Jinja2")
+    assert check(sshd, "good1", command=[python, "-m", "hwcheck"]).ends == {"good1": "ready"}
 
 
 def test_a_key_that_only_the_agent_holds(sshd, only_fabric, tmp_path):

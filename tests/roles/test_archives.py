@@ -24,6 +24,8 @@ def test_papi_is_built_with_its_components_and_loads_as_a_module():
         "hwcheck_sysstat_enabled": False,
     }
     with Container() as node:
+        node.write("/usr/share/config.site", "libdir='${exec_prefix}/lib64'\n")  # as SUSE's does
+        node.run("echo CONFIG_SITE=/usr/share/config.site >>/etc/environment")
         fresh = snapshot(node.run)
         assert play("setup.yml", node.inventory(), **variables).said("msg: software-ready")
         assert play("setup.yml", node.inventory(), **variables).changed == 0

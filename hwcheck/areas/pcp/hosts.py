@@ -7,7 +7,9 @@ from hwcheck.areas.pcp import causes, fetching, rapl
 from hwcheck.engine.outcome import Fix, Outcome, absent, failed, passed, warned
 from hwcheck.node import Node
 from hwcheck.node.decimals import is_whole
+from hwcheck.node.energy import PERF, routes
 from hwcheck.proofs.counters.causes import COUNTS_NOTHING
+from hwcheck.proofs.energy.access import why_unlisted
 from hwcheck.proofs.pmdumptext_config import Wanted
 from hwcheck.text import counted, did_you_mean, listed
 
@@ -118,6 +120,9 @@ class Host:
             return failed(causes.PCP_AGENT_MISSING, f"the agent for {agent} has stopped")
         if "permission" in error.lower():
             return failed(causes.PMCD_DENIED, f"pmcd says: {error}")
+        is_own_rapl = runs and self.name is None and rapl.is_energy(name)
+        if is_own_rapl and PERF not in routes.find(self.node):
+            return why_unlisted(self.node, PERF)
         if error and "Unknown metric name" not in error:
             # The agent has a name for every event in sysfs, and opens those of its config.
             fix = _ADD_THE_EVENT if name.startswith(COUNTERS) else None

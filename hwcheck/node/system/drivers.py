@@ -18,6 +18,12 @@ def state(node: Node, module: str) -> str:
     return NOT_FOR_THIS_CPU if _is_for_other_cpus(node, folder, module) else UNLOADED
 
 
+def was_built(node: Node, module: str) -> bool:
+    """Returns False if the kernel's list of all its modules, installed or not, lacks this one."""
+    index = f"/lib/modules/{node.kernel}/modules.order"
+    return not node.exists(index) or _lists(node, index, module)
+
+
 def _lists(node: Node, index: str, module: str) -> bool:
     return f"/{module}.ko" in (node.read(index) or "").replace("-", "_")
 

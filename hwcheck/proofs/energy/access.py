@@ -59,7 +59,7 @@ class Routes:
     def _try(self, route: str) -> Outcome:
         node = self.node
         if route not in self.counters:
-            return _why_unlisted(node, route)
+            return why_unlisted(node, route)
         try:
             if route == PERF:
                 permission = perf_access.judge_access(node, lambda: "system")
@@ -81,7 +81,7 @@ class Routes:
 def judge_source(found: Routes) -> Outcome:
     # The msr devices exist whether or not there is anything behind them.
     if set(found.counters) <= {MSR} and not (found.counters and found.readable):
-        return _why_unlisted(found.node, POWERCAP)
+        return why_unlisted(found.node, POWERCAP)
     names = {
         route: [counter.name for counter in energy.distinct(counters)]
         for route, counters in found.counters.items()
@@ -168,7 +168,8 @@ def _is_open_to_a_group(status: os.stat_result) -> bool:
     return bool(status.st_gid and status.st_mode & stat.S_IRGRP)
 
 
-def _why_unlisted(node: Node, route: str) -> Outcome:
+def why_unlisted(node: Node, route: str) -> Outcome:
+    """Returns why the route lists no counter on this node."""
     masked = routes.masked_zones(node) if route == POWERCAP else []
     if masked:
         return failed(causes.ENERGY_MASKED, f"{masked[0]} leads nowhere", zones=masked)

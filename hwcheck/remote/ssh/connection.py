@@ -15,6 +15,9 @@ from hwcheck.remote import launcher
 from hwcheck.remote.pool import Visit
 from hwcheck.remote.ssh.settings import NeedsOpenSsh, SshSettings, resolve
 
+if not hasattr(paramiko.PKey, "from_path"):  # A clone may meet the system's own.
+    raise ImportError("paramiko is older than 3.2")  # OpenSSH then takes over.
+
 # Without a handler, paramiko prints a traceback for each node that drops the connection.
 logging.getLogger("paramiko").addHandler(logging.NullHandler())
 _PACKET = 32 * 1024 - 64  # What paramiko sends at once to OpenSSH.

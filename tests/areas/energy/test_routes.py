@@ -167,6 +167,30 @@ def test_why_there_are_no_counters(check, files, cause, words):
     assert words in source.summary
 
 
+@pytest.mark.parametrize(
+    "release, built, advice",
+    [
+        ("6.8.0-45-generic", True, "Install linux-modules-extra-6.8.0-45-generic;"),
+        ("5.14.0-427.el9_4.x86_64", True, "Install kernel-modules-5.14.0-427.el9_4.x86_64;"),
+        ("6.4.0-150600.23.7-default", True, "Install kernel-default, in place of"),
+        ("6.6.1-site", True, "Install the package with the rest"),
+        ("6.1.0-25-cloud-amd64", False, "Boot a kernel that has intel_rapl_msr"),
+        ("5.15.0-1060-kvm", False, "Boot a kernel that has intel_rapl_msr"),
+    ],
+)
+def test_a_driver_that_is_not_installed_is_in_its_own_systems_package(
+    check, release, built, advice
+):
+    files = {
+        "/proc/sys/kernel/osrelease": release,
+        f"/lib/modules/{release}/modules.dep": "kernel/a.ko:",
+        f"/lib/modules/{release}/modules.order": "kernel/intel_rapl_msr.ko" * built,
+    }
+    fix = check(files)["energy.source"].fix
+    assert fix["admin"].startswith(advice)
+    assert bool(fix.get("ansible")) == release.endswith("generic")
+
+
 def test_a_graphics_cards_sensor_does_not_stand_in_for_the_missing_rapl_driver(check):
     card = {"/sys/class/hwmon/hwmon0/name": "i915", "/sys/class/hwmon/hwmon0/energy1_input": 5}
     found = check(card)

@@ -115,6 +115,35 @@ def test_one_cause_and_its_printed_fix(site, before, name, cause):
     assert troubles(site.check(before, fix, f"module load {name}", modules=wanted)) == {}
 
 
+@only_lmod
+@pytest.mark.parametrize("language", ["en_GB", "de_DE", "es_ES", "fr_FR"])
+def test_each_of_lmods_refusals_has_its_cause_in_each_language(site, language):
+    either = {"any/1": 'prereq_any("x", "y")', "some/1": 'load_any("x", "y")'}
+    write_tree(site.folder / "core", {f"{name}.lua": text for name, text in either.items()})
+    loads = ["hpl", "any", "perftools", "none", "some", "likwid gcc cray-python/3.9.13"]
+    loads += ["papi", "intel", "cray-python/3.10.10"]
+    no_swaps = {"LMOD_AUTO_SWAP": "no", "LMOD_DISABLE_SAME_NAME_AUTOSWAP": "yes"}
+    report = site.check(*(f"module load {name}" for name in loads), LANG=language, **no_swaps)
+    causes = [cause for _, cause in troubles(report).values()]
+    assert causes == 3 * ["module-needs-another"] + 2 * ["module-unknown"] + 3 * ["module-conflict"]
+    fixes = [printed_command(report[f"job.setup line {line}"]) for line in (2, 4, 8, 9, 10)]
+    assert fixes == [
+        "module load likwid",
+        "module load perftools-base/23.09",
+        "module unload likwid/5",
+        "module unload gcc/12",
+        "module unload cray-python/3.9.13",
+    ]
+
+
+@pytest.mark.slow
+def test_a_conflict_that_the_loaded_module_declares(tmp_path):
+    site = Site(tmp_path, module_systems.lmod("trixie"))
+    report = site.check("module load papi", "module load likwid", LMOD_DOWNSTREAM_CONFLICTS="yes")
+    assert troubles(report) == {"job.setup line 3": ("fail", "module-conflict")}
+    assert printed_command(report["job.setup line 3"]) == "module unload papi/7"
+
+
 def test_statuses_mislead_both_ways(site):
     (site.folder / "site.sh").write_text("module load absent\ntrue\n")
     report = site.check(

@@ -60,6 +60,24 @@ def check(root, table, instances=None, numa_nodes=2, step=1, dies=False, files=N
     return {label: (finding.status, finding.cause) for label, finding in found.items()}
 
 
+XEON = "processor: 0\nvendor_id: GenuineIntel\ncpu family: 6\nmodel: 143\nflags: lm"
+
+
+@pytest.mark.parametrize(
+    ("cpuinfo", "cause"),
+    [
+        (XEON, "driver-not-loaded"),
+        (f"{XEON} hypervisor", "hidden-by-vm"),
+        ("processor: 0", "no-energy-counters"),
+    ],
+)
+def test_a_rapl_metric_on_a_node_without_the_pmu_has_the_nodes_cause(tmp_path, cpuinfo, cause):
+    files = {"/proc/cpuinfo": cpuinfo, "/sys/class/net/lo/mtu": 1}
+    found = check(tmp_path, {"metrics": [PKG, f"n1:{PKG}"]}, files=files)
+    assert found[f"pcp.metric {PKG}"] == ("absent", cause)
+    assert found[f"pcp.metric n1:{PKG}"] == ("absent", "pcp-metric-unknown")
+
+
 @pytest.mark.parametrize(
     ("host", "cpus", "table", "numa_nodes", "status"),
     [

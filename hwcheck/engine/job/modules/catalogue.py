@@ -17,7 +17,13 @@ from hwcheck.text import listed
 
 # Reading every modulefile of a large site takes minutes, too long to wait for over a typo.
 _SECONDS_WITHOUT_CACHE = 10
-_PLAIN_OUTPUT = {"LMOD_REDIRECT": "no", "LMOD_COLORIZE": "no", "MODULES_COLOR": "never"}
+_PLAIN_OUTPUT = {
+    "LMOD_REDIRECT": "no",
+    "LMOD_COLORIZE": "no",
+    "LMOD_LANG": "en",
+    "LANG": "C.UTF-8",  # Lmod 8.6 goes by this alone
+    "MODULES_COLOR": "never",
+}
 
 
 class Catalogue:

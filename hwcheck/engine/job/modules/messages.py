@@ -8,21 +8,27 @@ from hwcheck.text import shorten
 UNKNOWN, CONFLICT, PREREQUISITE, OTHER = "unknown", "conflict", "prerequisite", "other"
 
 _MAX_ENTRY = 1000
+# Lmod follows LANG into German, Spanish and French.
 _START = re.compile(
-    r"Lmod has detected the following error:|\(\d+\):ERROR:\d+:|Module ERROR:"
+    r"Lmod (?:has detected the following error|hat den folgenden Fehler erkannt"
+    r"|ha detectado el siguiente error|a d\S+ l'erreur suivante ):"
+    r"|\(\d+\):ERROR:\d+:|Module ERROR:"
     r"|ERROR: (?=Unable to locate a modulefile|Module cannot be loaded|\S+ cannot be loaded)"
 )
 # The first that matches the text after the start. Its group names a module.
 _KINDS = (
-    (UNKNOWN, r'are unknown: "([^"]+)"'),
-    (UNKNOWN, r'cannot be loaded as requested: "([^"]+)"'),
+    (UNKNOWN, r'(?:are unknown|nicht gefunden werden|son desconocidos|sont inconnus): "([^"]+)"'),
+    (UNKNOWN, r'(?:as requested|geladen werden|ha solicitado|tel que demand\S+): "([^"]+)"'),
+    (UNKNOWN, r'(?:load|depends_on)_any [^:]*: "?([^"\s]+)'),
     (UNKNOWN, r"Unable to locate a modulefile for '([^']+)'"),
-    (CONFLICT, r"because these module\(s\) are loaded: (\S+)"),
+    (CONFLICT, r"(?:module\(s\) are loaded|geladen sind|cargado\(s\)|charg\S+\(s\) ): (\S+)"),
+    (CONFLICT, r'because this module set a conflict: "([^"]+)"'),
     (CONFLICT, r"conflicts with the currently loaded module\(s\) '([^']+)'"),
     (CONFLICT, r'Might try "module unload ([^"]+)"'),
-    (CONFLICT, r"You can only have one \S+ module loaded at a time\. You already have (\S+)"),
-    (PREREQUISITE, r"must be loaded: (\S+)"),
-    (PREREQUISITE, r"without these module\(s\) loaded: (\S+)"),
+    # For two of one family, or two versions of one module, where Lmod may not swap them itself.
+    (CONFLICT, r"\$ module swap (\S+)"),
+    (PREREQUISITE, r"(?:must be loaded|geladen sein|cargado anteriormente|tre charg\S+ ): (\S+)"),
+    (PREREQUISITE, r"(?:module\(s\) loaded|geladen werden|cargar antes|suivant\(s\) ): (\S+)"),
     (PREREQUISITE, r"depends on one of the module\(s\) '([^' ]+)"),
     (PREREQUISITE, r"must be loaded first: (\S+)"),
 )
