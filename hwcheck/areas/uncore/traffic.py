@@ -4,8 +4,8 @@ from typing import Dict, List, NamedTuple, Optional, Sequence, Tuple
 
 from hwcheck.areas.uncore import recipes
 from hwcheck.areas.uncore.recipes import Recipe
-from hwcheck.engine.outcome import Cause, Fix, Outcome, failed, passed, warned
-from hwcheck.model import FAIL
+from hwcheck.engine.outcome import Cause, Fix, Outcome, failed, passed, unknown, warned
+from hwcheck.model import MOST_SEVERE_FIRST
 from hwcheck.node import cpulist
 from hwcheck.node.pmu import workloads
 from hwcheck.node.pmu.counting import Trial
@@ -14,6 +14,7 @@ from hwcheck.node.system import facts
 from hwcheck.proofs.counters import causes, resolving, streaming
 from hwcheck.proofs.counters.placement import Layout, Placement
 from hwcheck.proofs.counters.streaming import TURNS
+from hwcheck.proofs.system.causes import OTHER_LOAD
 from hwcheck.text import counted, listed
 
 UNIT_DEAD = Cause(
@@ -84,9 +85,9 @@ class Traffic:
             if (recipe.family, recipe.workload) not in self._judged:
                 self._judged[recipe.family, recipe.workload] = self._judge(recipe)
         outcomes = [self._judged[recipe.family, recipe.workload] for recipe in wanted]
-        faults = sorted((each for each in outcomes if each.cause), key=lambda o: o.status != FAIL)
+        faults = [each for each in outcomes if each.cause]
         if faults:
-            return faults[0]
+            return min(faults, key=lambda each: MOST_SEVERE_FIRST.index(each.status))
         return passed(
             "; ".join(each.summary for each in outcomes),
             verified=all(each.evidence["verified"] for each in outcomes),
@@ -165,9 +166,11 @@ def _fault(recipe: Recipe, stream: Stream) -> Optional[Outcome]:
 
 def _passed(recipe: Recipe, streams: Sequence[Stream], silent: Sequence[str]) -> Outcome:
     shares = {f"cpu{stream.cpu}": round(stream.net, 3) for stream in streams}
+    if silent:
+        summary = f"{listed(silent)} read 0, and the node is too busy to tell empty from dead"
+        return unknown(OTHER_LOAD, summary, units=silent)
     if not all(stream.is_quiet for stream in streams):
         summary = f"counts {_lines(recipe)}; value not verified, as the node is busy"
-        summary += f"; {listed(silent)} read 0, and may be empty or dead" if silent else ""
         return passed(summary, verified=False, shares=shares)
     low, high = (f"{share:.0%}" for share in (min(shares.values()), max(shares.values())))
     span = low if low == high else f"{low} to {high}"

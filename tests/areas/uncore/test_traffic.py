@@ -61,7 +61,7 @@ def check(tmp_path):
         ({"reads": (0.48, 0, 0.48)}, ("warn", "uncore-unit-dead"), "96%"),
         ({"writes": (0.46, 0, 0.46)}, ("warn", "uncore-unit-dead"), "92%"),
         ({"writes": (0.37, 0, 0.37), "others": 0.05}, ("fail", "uncore-unit-dead"), "74%"),
-        ({"reads": (0.3, 0, 0.3), "others": 0.5}, ("pass", None), "may be empty or dead"),
+        ({"reads": (0.3, 0, 0.3), "others": 0.5}, ("unknown", "other-load"), "empty from dead"),
         ({"running": 0}, ("fail", "counters-busy"), "uncore_imc_0"),
     ],
 )
