@@ -171,7 +171,7 @@ def _load(folder: str) -> Dict[str, _Noted]:
 def add_to(run: Measurement, folders: Iterable[str]) -> None:
     """Sets the run's figures from the folders of its ranks, and flags those that it lacks."""
     by_name: Dict[str, List[_Noted]] = {}
-    for folder in folders:
+    for folder in dict.fromkeys(folders):
         for name, noted in _load(folder).items():
             by_name.setdefault(name, []).append(noted)
     for name, ranks in by_name.items():

@@ -89,6 +89,7 @@ class Measurement:
         self.joules: Optional[float] = None
         self.ranks: Optional[int] = None
         self.nodes = 1
+        self.hosts: List[str] = []
         self.hardware: Dict[str, Any] = {}
         self.anchors: List[str] = []
         self.numa: Dict[str, float] = {}

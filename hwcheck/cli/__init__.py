@@ -27,7 +27,7 @@ COMMANDS = {
     "run": "measure a command, one run for each set",
     "audit": "flag what cannot be trusted in other tools' results",
     "report": "merge and render saved reports",
-    "diff": "what changed between two reports",
+    "diff": "what changed between two reports, or two campaigns",
     "hook": "the check as a scheduler's or monitor's hook",
     "save": "save this node's proc/ and sys/ for a bug report",
     "pack": "write the checker as a single file",

@@ -43,7 +43,7 @@ def _launch(ranks: Sequence[Record]) -> Measurement:
     run.aspects = {**reported, **likeness.of_records(ranks)}
     run.written = likeness.written_by(ranks)
     run.aspects["the number of nodes"] = (str(len(by_host)),)
-    run.started = first.started
+    run.started, run.hosts = first.started, list(by_host)
     run.noticed += disturbances.judge(ranks)
     figures.add_to(run, [record.folder for record in ranks])
     run.set_name, run.anchors = first.set, first.anchors

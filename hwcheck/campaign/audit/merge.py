@@ -66,9 +66,8 @@ class Row:
         taken = {*values, *self.counters, *self.hardware}
         for run in self.runs:
             for name, value in run.figures.items():
-                values.setdefault(f"own_{name}" if name in taken else name, []).append(
-                    Sample(value)
-                )
+                column = f"own_{name}" if name in taken else name
+                values.setdefault(column, []).append(Sample(value))
         return {name: Spread(each) for name, each in values.items()}
 
     def _means(self) -> Dict[str, Count]:

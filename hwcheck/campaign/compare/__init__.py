@@ -1,0 +1,1 @@
+"""Compares two campaigns, for `hwcheck diff`."""
