@@ -3,15 +3,19 @@
 import re
 from typing import Dict, Optional, Tuple
 
-from hwcheck.campaign.measurement import Count
+from hwcheck.campaign.measurement import JOULES, Count
 from hwcheck.proofs.counters.quantities import SPELLINGS
 
 _SPELLINGS = {
-    "cycles": f"{SPELLINGS['cycles']} papi_tot_cyc processor_cycles",
-    "instructions": f"{SPELLINGS['instructions']} papi_tot_ins instructions_completed",
-    "ref-cycles": f"{SPELLINGS['ref-cycles']} papi_ref_cyc tsc",
-    "branches": f"{SPELLINGS['branches']} papi_br_ins retired_branches",
-    "branch-misses": f"{SPELLINGS['branch-misses']} papi_br_msp retired_branches_mispredicted",
+    "cycles": f"{SPELLINGS['cycles']} papi_tot_cyc processor_cycles"
+    " cpu_clk_unhalted_core cpu_clocks_unhalted",
+    "instructions": f"{SPELLINGS['instructions']} papi_tot_ins instructions_completed"
+    " instr_retired_any retired_instructions",
+    "ref-cycles": f"{SPELLINGS['ref-cycles']} papi_ref_cyc tsc cpu_clk_unhalted_ref",
+    "branches": f"{SPELLINGS['branches']} papi_br_ins retired_branches"
+    " br_inst_retired_all_branches retired_branch_instr",
+    "branch-misses": f"{SPELLINGS['branch-misses']} papi_br_msp retired_branches_mispredicted"
+    " br_misp_retired_all_branches retired_misp_branch_instr",
     "cache-references": "cache-references",
     "cache-misses": "cache-misses",
     "l1d-loads": "l1-dcache-loads",
@@ -46,10 +50,10 @@ _MODIFIERS = re.compile(r"(.+):([ukhGHpPDIeSW]+)")
 _PERFCTR_PREFIX = re.compile(r"^k[78]c?_|^p[56m]_|^ppc\d*e?_")
 _ENERGY_DOMAINS = (
     ("dram", r"energy.ram|dram.energy|energy.dram|energy.memory|^dram"),
-    ("core", r"energy.cores?|pp0.energy|^core"),
+    ("core", r"energy.cores?|pp0.energy|core.energy|^core"),
     ("uncore", r"energy.gpu|pp1.energy|^uncore"),
     ("psys", r"psys"),
-    ("package", r"energy.pkg|package.energy|^package"),
+    ("package", r"energy.pkg|(?:package|pkg).energy|^package"),
     ("node", r"energy.node|^node"),
 )
 
@@ -86,6 +90,18 @@ class Name:
 def energy_domain(name: str) -> str:
     lower = name.lower()
     return next((domain for domain, words in _ENERGY_DOMAINS if re.search(words, lower)), "other")
+
+
+def joules(counters: Dict[str, Count]) -> Optional[float]:
+    """Returns the energy of the packages and their memory, or else of the platform."""
+    by_domain = {
+        energy_domain(name): count.value
+        for name, count in counters.items()
+        if count.unit == JOULES and count.value is not None
+    }
+    if "package" in by_domain:
+        return by_domain["package"] + by_domain.get("dram", 0)
+    return by_domain.get("psys")
 
 
 def families(counters: Dict[str, Count]) -> Dict[str, Dict[str, Count]]:

@@ -6,6 +6,8 @@ from hwcheck.campaign.causes import INTERRUPTED, LAUNCHER_COUNTED, RANKS_MISSING
 from hwcheck.model import Finding
 
 JOULES, WATTS = "J", "W"
+# The label of a run that is one marked part of a program.
+REGION = "region"
 _NOT_WHOLE = (RANKS_MISSING.id, INTERRUPTED.id, LAUNCHER_COUNTED.id)
 
 
@@ -36,6 +38,7 @@ class Count:
     series   the samples behind the value: how many, and the first, last, least and most
     watts    its mean power for each socket, where the tool lets us work that out
     wraps    how often an energy counter went backwards
+    shared   whether a thread read it for the whole node or a device, and not for itself
     stdev    the standard deviation of the repeats whose mean is `value`, if the tool gave it
     """
 
@@ -56,6 +59,7 @@ class Count:
         self.series: Dict[str, float] = {}
         self.watts: Optional[float] = None
         self.wraps = 0
+        self.shared = False
         self.stdev: Optional[float] = None
 
     def to_json(self) -> Dict[str, Any]:

@@ -1,5 +1,7 @@
 """Output in the layout of each tool, with numbers of our own, and a way to audit it."""
 
+from pathlib import Path
+
 from hwcheck.campaign.audit import readers
 from hwcheck.campaign.audit.auditing import Audit, Expectations
 from tests import ledger
@@ -68,6 +70,11 @@ def sockets(host, metric, *watts):
     return {f'{host}:{metric}["cpu{n}"]': [each] * 3 for n, each in enumerate(watts)}
 
 
+def written(name):
+    """What PAPI or LIKWID wrote for tests/lab/regions.c on the x86 model."""
+    return (Path(__file__).with_name("regions") / name).read_text(encoding="utf-8")
+
+
 def parsed(text):
     return readers.parse(line.rstrip(" ") for line in text.split("\n"))
 
@@ -79,7 +86,7 @@ def values(run):
 def audited(*texts, labels=(), kind=ledger.FIXTURES, **stated):
     runs = [run for text in texts for run in parsed(text)]
     for number, run in enumerate(runs):
-        run.path, run.labels = f"file{number}", labels[number] if labels else {}
+        run.path, run.labels = f"file{number}", labels[number] if labels else run.labels
     assert len(runs) >= len(texts)
     audit = Audit(runs, Expectations(**stated))
     ledger.note_audit(audit.to_json(), kind)

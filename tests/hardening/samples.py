@@ -122,6 +122,12 @@ PERFEX_COUNTS = [
     f"hwcheck-perfex 1\nset A\nnames X Y\nanchors X\nstatus 0\nstarted 10\nended 12\n{PERFEX}",
 ]
 NUMASTAT_TABLES = [NUMASTAT, "  Node 0  Node 1  Total\nNuma_Hit  1.50  2,25  3.75\n" * 2]
+LIKWID = [campaign.written(name) for name in ("xeon-two-groups.txt", "rome-markers.csv")]
+PAPI_REGIONS = [campaign.written(name) for name in ("xeon-papi7.json", "rome-papi6.json")]
+_MATCHES = {"times": 2, "first": 1.5, "last": 2, "min": 1.5, "max": 2, "sum": 3.5}
+NOTED_FIGURES = json.dumps(
+    {"t": {"choice": "", "pattern": "(.)", "processes": [_MATCHES], "unread": None}}
+)
 PAT_REPORTS = [
     campaign.pat_report(),
     campaign.pat_report(block="pe.0", extra="  PM_ENERGY:NODE  0.3G/sec  512 J\n")

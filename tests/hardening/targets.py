@@ -17,7 +17,7 @@ from hwcheck.areas.craypat import groups
 from hwcheck.areas.files import hpl, kinds, openfoam
 from hwcheck.areas.pcp import fetching
 from hwcheck.areas.perf import tool
-from hwcheck.campaign import labels
+from hwcheck.campaign import figures, labels
 from hwcheck.campaign.audit import inputs, rendering
 from hwcheck.campaign.audit.auditing import Audit
 from hwcheck.campaign.audit.trends import Trend
@@ -159,6 +159,16 @@ def _results(text, name="input"):
     for form in ("text", "csv"):
         rendering.render(audit, form, Style(verbose=True))
     json.dumps(audit.to_json(), allow_nan=False)
+
+
+def _papi_ranks(text):
+    _file(samples.PAPI_REGIONS[0], "papi/rank_000000.json")
+    _results(text, "papi/rank_000001.json")
+
+
+def _noted_figures(text):
+    _file(samples.RECORDS[0], "noted/record.json")
+    _results(text, f"noted/{figures.FILE}")
 
 
 def _campaign(text):
@@ -316,6 +326,10 @@ TARGETS = {
     "numastat": Target(_results, samples.NUMASTAT_TABLES, InputError),
     "pat_report": Target(_results, samples.PAT_REPORTS, InputError),
     "pmdumptext": Target(_results, samples.PMDUMPTEXT, InputError),
+    "likwid": Target(_results, samples.LIKWID, InputError),
+    "papi regions": Target(_papi_ranks, samples.PAPI_REGIONS, InputError),
+    "figure": Target(figures.parse, ["a.b:last=^T: +([0-9.]+)(?:s|ms)$"], ValueError, 4 * KIB),
+    "noted figures": Target(_noted_figures, [samples.NOTED_FIGURES], InputError),
     "campaign": Target(_campaign, samples.RECORDS, InputError),
     "proc and sys": Target(_tree, samples.TREES, InputError, 64 * KIB),
     "kernel command line": Target(

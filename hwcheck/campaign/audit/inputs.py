@@ -5,6 +5,7 @@ from typing import Dict, Iterator, List, Sequence, Tuple
 
 from hwcheck.campaign import labels, records
 from hwcheck.campaign.audit import launches, readers
+from hwcheck.campaign.audit.readers import papi_regions
 from hwcheck.campaign.measurement import Measurement
 from hwcheck.errors import InputError
 
@@ -35,7 +36,7 @@ def read(paths: Sequence[str], given: Dict[str, str]) -> Tuple[List[Measurement]
             runs += found
         if before == len(runs) + len(own) and (is_new or not before):
             raise InputError(f"{path} holds no results of {readers.TOOLS}")
-    runs += launches.measurements(own)
+    runs = papi_regions.join_ranks(runs) + launches.measurements(own)
     for run in runs:
         for key, value in given.items():
             if run.labels.setdefault(key, value) != value:

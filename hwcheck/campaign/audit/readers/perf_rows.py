@@ -203,7 +203,7 @@ class Totals:
         if self._has_summed_repeats():
             summary = "the counts grew with each repeat, as a running sum does"
             notice(run, UNDERSTOOD, failed(REPEATS_SUMMED, summary), "repeats")
-        run.joules = self._joules()
+        run.joules = event_meanings.joules(run.counters)
         return Found(run, self._first_line, self._last_line, bool(self.time))
 
     def _describe(self, name: str, count: Count, value: float) -> None:
@@ -235,13 +235,3 @@ class Totals:
         is_near = any(math.isclose(error, telling, rel_tol=0.05) for error in errors)
         is_the_programs = math.isclose(own, telling, rel_tol=0.25)
         return is_near and min(errors) > telling / 2 and not is_the_programs
-
-    def _joules(self) -> Optional[float]:
-        by_domain = {
-            event_meanings.energy_domain(name): count.value
-            for name, count in self.run.counters.items()
-            if count.unit == JOULES and count.value is not None
-        }
-        if "package" in by_domain:
-            return by_domain["package"] + by_domain.get("dram", 0)
-        return by_domain.get("psys")

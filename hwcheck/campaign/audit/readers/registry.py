@@ -9,6 +9,8 @@ from hwcheck.campaign.audit.readers.base import Reader
 _NAMES = (
     "perf_plain.PerfIntervals",
     "perf_plain.PerfPlain",
+    "papi_regions.PapiRegions",
+    "likwid.Likwid",
     "perf_json.PerfJson",
     "pat_report.PatReport",
     "perfex.Perfex",
