@@ -20,6 +20,7 @@ IN_PLAIN_SURVEY = {
     "sysstat": True,
     "system": True,
     "boot": True,
+    "performance": False,
     "modules": False,
     "env": True,
     "python": True,

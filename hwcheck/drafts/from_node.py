@@ -21,7 +21,9 @@ def draft(timeout: float) -> Draft:
         return check_node(areas.ALL, Request(Spec(tables), timeout=timeout))
 
     tried = [
-        name for name in areas.NAMES if name != "job" and isinstance(areas.ALL.table(name), Table)
+        area.name
+        for area in areas.ALL
+        if area.name != "job" and isinstance(area.table, Table) and not area.loads_node
     ]
     survey = check({area: {} for area in tried})
     left_out = {area: fault for area in tried for fault in [_fault(survey, area)] if fault}

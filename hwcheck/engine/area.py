@@ -50,6 +50,7 @@ class Area(NamedTuple):
     # When it runs
     needs: Sequence[str] = ()
     reads_saved_tree: bool = False
+    loads_node: bool = False
     shell_queries: Optional[Callable[[Any], Sequence[Query]]] = None
     # When it is required without being asked for
     required_by_default: bool = False

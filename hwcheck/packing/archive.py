@@ -143,6 +143,6 @@ def _package_files() -> Iterator[Tuple[str, bytes]]:
         inside = "hwcheck" + folder[len(package) :]
         subfolders[:] = sorted(name for name in subfolders if f"{inside}/{name}" not in _LEFT_OUT)
         for name in sorted(name for name in names if f"{inside}/{name}" not in _LEFT_OUT):
-            if name.endswith((".py", ".json", ".sh")) and not name.startswith("."):
+            if name.endswith((".py", ".json", ".sh", ".s")) and not name.startswith("."):
                 with open(os.path.join(folder, name), "rb") as file:
                     yield f"{inside}/{name}", file.read()

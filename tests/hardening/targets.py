@@ -6,6 +6,7 @@ Those of reports, remote calls and hooks are fuzzed beside their own tests.
 import io
 import json
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from ansible.errors import AnsibleActionFail
@@ -17,6 +18,7 @@ from hwcheck.areas.craypat import groups
 from hwcheck.areas.files import hpl, kinds, openfoam
 from hwcheck.areas.pcp import fetching
 from hwcheck.areas.perf import tool
+from hwcheck.areas.performance import arrays
 from hwcheck.campaign import figures, labels
 from hwcheck.campaign.audit import inputs, rendering
 from hwcheck.campaign.audit.auditing import Audit
@@ -29,6 +31,7 @@ from hwcheck.engine.context import Plan
 from hwcheck.engine.job import complaints
 from hwcheck.engine.job.modules import messages
 from hwcheck.engine.job.modules.requests import Requests
+from hwcheck.engine.outcome import StopCheck
 from hwcheck.engine.runner import Request
 from hwcheck.errors import InputError
 from hwcheck.model import Report
@@ -36,6 +39,7 @@ from hwcheck.node import LiveNode, SavedNode, cpulist
 from hwcheck.node.boot.sequence import at_boot
 from hwcheck.node.boot.writes import BootFiles
 from hwcheck.node.files import elf
+from hwcheck.node.performance import layout, limits
 from hwcheck.node.pmu import event_names, loop_program, pmus
 from hwcheck.node.proc import interpreter, job_script, programs
 from hwcheck.node.snapshot import Snapshot
@@ -212,6 +216,10 @@ def _tree(text):
         _no_crash(list(check_area(node, Plan({}, names, names), name, found)))
     numastat.read(node)
     load.glance(node)
+    node.allowed_cpus = lambda: facts.online_cpus(node)
+    with suppress(StopCheck):
+        arrays.plan(node, layout.read(node).cores)
+    limits.cpu_quota(node)
     for pmu in pmus.listed(node):
         for event in pmu.event_names():
             try:

@@ -2,7 +2,7 @@
 
 import os
 import time
-from typing import Optional, Sequence, Tuple
+from typing import Dict, Optional, Sequence, Tuple
 
 from hwcheck.node.seam import Node
 
@@ -32,14 +32,39 @@ def watch(*, node: Node) -> Optional[int]:
 
 def busy_seconds(cpus: Sequence[int]) -> float:
     """Returns how long any task has run on these CPUs since the boot."""
-    names = {f"cpu{cpu}" for cpu in cpus}
+    ticks = _ticks()
+    return sum(ticks[cpu][0] for cpu in cpus if cpu in ticks) / os.sysconf("SC_CLK_TCK")
+
+
+class CpuTimes:
+    """How each CPU has spent its time since this was made."""
+
+    def __init__(self) -> None:
+        self._began, self._before = time.monotonic(), _ticks()
+
+    def shares(self) -> Tuple[Dict[int, float], Dict[int, float]]:
+        """Returns by CPU the share in tasks, and the hypervisor's. One tick may be rounding."""
+        now = _ticks()
+        passed = (time.monotonic() - self._began) * os.sysconf("SC_CLK_TCK")
+        busy, stolen = (
+            {
+                cpu: max(now[cpu][kind] - before[kind] - 1, 0) / passed
+                for cpu, before in self._before.items()
+                if cpu in now
+            }
+            for kind in (0, 1)
+        )
+        return busy, stolen
+
+
+def _ticks() -> Dict[int, Tuple[int, int]]:
+    """Returns each CPU's ticks in tasks, and those that were stolen from it."""
     try:
         with open("/proc/stat", encoding="ascii") as file:
-            rows = [row.split() for row in file if row.startswith("cpu")]
+            rows = [row[3:].split() for row in file if row[:3] == "cpu" and row[3].isdigit()]
     except OSError:
-        return 0
-    ticks = sum(int(tick) for row in rows if row[0] in names for tick in row[1:4])
-    return ticks / os.sysconf("SC_CLK_TCK")
+        return {}
+    return {int(row[0]): (sum(map(int, row[1:4])), sum(map(int, row[8:9]))) for row in rows}
 
 
 def _read(node: Node) -> Optional[Tuple[int, int]]:
