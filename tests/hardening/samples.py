@@ -186,6 +186,19 @@ TREES = [
         {path: text for path, text in _TREE.items() if "/system/cpu/" not in path},
         {"/proc/cpuinfo": "processor : 0\ncpu : POWER9\nrevision : 2.2 (pvr 4e)\n\nplatform : p"},
         {"/proc/cpuinfo": "processor : 0\nFeatures : asimd\nCPU implementer : 0x41\nCPU part : 1"},
+        {
+            "/sys/devices/system/cpu/online": "0",
+            "/sys/devices/system/cpu/cpu0/topology/thread_siblings_list": "0",
+            "/sys/devices/system/cpu/cpu0/cache/index3/level": "3",
+            "/sys/devices/system/cpu/cpu0/cache/index3/size": "32768K",
+            "/sys/devices/system/cpu/cpu0/cache/index3/shared_cpu_list": "0",
+            "/sys/devices/system/cpu/cpu0/cpufreq/base_frequency": "2000000",
+            "/proc/self/cgroup": "0::/a",
+            "/proc/self/mountinfo": "1 0 0:1 / /cg rw - cgroup2 none rw",
+            "/cg/a/cpu.max": "50000 100000",
+            "/cg/a/memory.max": "900000000",
+            "/cg/a/memory.stat": "inactive_file 1",
+        },
     )
 ]
 OS_RELEASE = ["ID='sles'\nID_LIKE=\"suse opensuse\"\nVERSION_ID=15.5\n"]

@@ -61,7 +61,8 @@ def allowed_memory(node: Node) -> Optional[List[int]]:
 
 def _figures(node: Node, path: str) -> Dict[str, int]:
     """Returns the rows of a meminfo or a memory.stat, in bytes."""
-    rows = re.findall(r"(?m)([\w()]+):? +([0-9]{1,20})( kB)?$", node.read(path) or "")
+    pattern = r"(?m)^(?:Node \d+ )?([\w()]+):? +([0-9]{1,20})( kB)?$"
+    rows = re.findall(pattern, node.read(path) or "")
     return {name: int(number) * (1024 if unit else 1) for name, number, unit in rows}
 
 
