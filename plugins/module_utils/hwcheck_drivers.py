@@ -6,7 +6,7 @@ version skips a module that is blacklisted, even one that the admin asked for.
 
 from typing import Iterator, Sequence
 
-from .hwcheck_live import module_loaded
+from .hwcheck_live import loaded_from_file
 from .hwcheck_paths import File
 from .hwcheck_resource import Node
 
@@ -30,7 +30,7 @@ def boot_unit(
 ) -> Iterator[File]:
     """Yields the unit and its link. An image tries every driver, as it may boot on any CPU."""
     if node.target == "node":
-        optional = list(filter(module_loaded, optional))
+        optional = list(filter(loaded_from_file, optional))
     words = [f"-- {name}" for name in needed]
     words += [f"--quiet --use-blacklist -- {name}" for name in optional]
     if not words:

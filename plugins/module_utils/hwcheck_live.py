@@ -13,11 +13,14 @@ PARANOID = "/proc/sys/kernel/perf_event_paranoid"
 OPEN_FOR_A_JOB = "/run/hwcheck-job-access"
 
 
+def loaded_from_file(module: str) -> bool:
+    return os.path.exists(f"/sys/module/{module.replace('-', '_')}/initstate")
+
+
 def module_loaded(module: str) -> bool:
     name = module.replace("-", "_")
     built_in = read_text(f"/lib/modules/{os.uname().release}/modules.builtin") or ""
-    loaded = os.path.exists(f"/sys/module/{name}/initstate")
-    return loaded or f"/{name}.ko" in built_in.replace("-", "_")
+    return loaded_from_file(name) or f"/{name}.ko" in built_in.replace("-", "_")
 
 
 class Live(Resource):

@@ -93,7 +93,7 @@ def test_the_settings_outlast_a_reboot(node, tuned_files):
 def test_only_the_drivers_that_load_are_listed(node):
     unit = node.run("cat /etc/systemd/system/hwcheck-access-drivers.service").stdout
     listed = [line.split()[-1] for line in unit.splitlines() if line.startswith("ExecStart")]
-    assert listed == ["cpuid", "msr"]  # This kernel has no driver for RAPL or the uncore.
+    assert listed == ["cpuid", "msr"]  # This kernel has no module for RAPL or the uncore.
 
 
 def test_tuned_itself_keeps_them(node):

@@ -99,8 +99,8 @@ def test_after_setup_and_a_reboot_it_is_ready_for_a_user(rebooted):
 def test_only_this_cpus_drivers_are_listed_and_no_unit_fails(node, rebooted):
     units = rebooted.run("cat /etc/systemd/system/hwcheck-*-drivers.service", check=True).stdout
     listed = {line.split()[-1] for line in units.splitlines() if line.startswith("ExecStart")}
-    uncore = "intel_uncore" if node.model == "xeon" else "amd_uncore"
-    assert listed == {"intel_rapl_msr", "rapl", uncore}
+    uncore = ["intel_uncore"] if node.model == "xeon" else []  # Debian builds AMD's in.
+    assert listed == {"intel_rapl_msr", "rapl", *uncore}
     assert rebooted.run("systemctl --failed --no-legend").stdout == ""
 
 
