@@ -5,6 +5,7 @@ A record is one process's account of one run: the run of a rotation, or one rank
 
 import json
 import os
+import re
 from contextlib import suppress
 from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Union
 
@@ -138,6 +139,15 @@ def is_record(path: str) -> bool:
         if os.path.isfile(path):
             with open(path, "rb") as file:
                 return f'"{FORMAT}"' in textfile.decode(file.read(100))
+    return False
+
+
+def is_report(path: str) -> bool:
+    """Returns whether the file starts like a report of nodes, and not like results of runs."""
+    with suppress(OSError), open(path, "rb") as file:  # Reading it in earnest says why.
+        head = textfile.decode(file.read(4096))
+        is_of_runs = re.search(r'"configurations"\s*:|"hwcheck-(?:run|campaign)"', head)
+        return bool(re.search(r'"(?:schema|nodes)"\s*:', head)) and not is_of_runs
     return False
 
 

@@ -13,6 +13,7 @@ from hwcheck.cli import console, results
 from hwcheck.cli.parser import ANY_NUMBER, Many, Parser, add_anchor, add_format
 from hwcheck.errors import InputError
 from hwcheck.proofs.pmdumptext_config import MAX_CONFIG_BYTES, Config
+from hwcheck.report import loading
 from hwcheck.text import listed, shorten, suggestion
 
 
@@ -50,8 +51,9 @@ add("--pcp-config", metavar="FILE", help="pmdumptext's config, to find dropped c
 add("--strict", action="store_true", help="warnings fail")
 
 add = PARSER.add_argument_group("results").add_argument
-add_format(add, list(rendering.FORMATS.values()))
+add_format(add, [*rendering.FORMATS.values(), rendering.RUNS])
 results.add_options(add)
+add("--roofs", metavar="REPORT", action=Many, help="a report of the area performance, for the page")
 add("-v", "--verbose", action="store_true", help="list every finding and counter")
 
 
@@ -62,6 +64,7 @@ class _Arguments(results.ResultArguments):
     pcp_config: Optional[str]
     strict: bool
     format: str
+    roofs: List[str]
     verbose: bool
 
 
@@ -77,11 +80,12 @@ def main(words: List[str]) -> int:
         dict(options.sockets),
         _metrics(options.pcp_config) if options.pcp_config else [],
         options.strict,
+        [loading.merged([path]) for path in options.roofs],
     )
     runs, passed_over = inputs.read(options.operands, labels.parse(options.label))
     if passed_over:
         console.complain(f"found no results in {listed(passed_over)}")
-    read = {os.path.realpath(run.path) for run in runs}
+    read = {os.path.realpath(run.path) for run in runs} | set(map(os.path.realpath, options.roofs))
     for path, _ in options.output:
         if os.path.realpath(path) in read:
             raise InputError(f"--output {path} would overwrite results")

@@ -3,11 +3,8 @@
 import glob
 import json
 import os
-import re
-from contextlib import suppress
 from typing import List, Optional
 
-from hwcheck import textfile
 from hwcheck.campaign import records
 from hwcheck.campaign.audit import inputs
 from hwcheck.campaign.audit.auditing import Audit, Expectations
@@ -18,10 +15,6 @@ from hwcheck.cli import console
 from hwcheck.cli.parser import Arguments, Many, Parser
 from hwcheck.errors import InputError
 from hwcheck.text import listed
-
-_HEAD_BYTES = 4096
-_OF_A_REPORT = re.compile(r'"(?:schema|nodes)"\s*:')
-_OF_RUNS = re.compile(r'"configurations"\s*:|"hwcheck-(?:run|campaign)"')
 
 
 class CampaignArguments(Arguments):
@@ -66,13 +59,7 @@ def _is_report(path: str) -> bool:
     if os.path.isdir(path):
         files = glob.glob(os.path.join(glob.escape(path), "*.json"))
         return not _is_in_a_campaign(path) and any(map(_is_report, files))
-    with suppress(OSError):  # Reading it in earnest says why.
-        if not os.path.isfile(path):
-            return os.path.exists(path)
-        with open(path, "rb") as file:
-            head = textfile.decode(file.read(_HEAD_BYTES))
-        return bool(_OF_A_REPORT.search(head)) and not _OF_RUNS.search(head)
-    return False
+    return records.is_report(path) if os.path.isfile(path) else os.path.exists(path)
 
 
 def main(options: CampaignArguments) -> int:

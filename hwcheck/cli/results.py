@@ -21,9 +21,10 @@ def add_options(add: Callable[..., object]) -> None:
         "-o",
         "--output",
         metavar="FILE",
-        type=lambda path: values.with_format(path, rendering.FORMATS),
+        type=_with_format,
         action=Many,
-        help="also write the result there: .csv, .json, .html or .txt; repeatable",
+        help="also write the result there: .csv, .json, .html, .txt, or .runs.csv for single runs; "
+        "repeatable",
     )
     add(
         "--label",
@@ -38,6 +39,12 @@ def add_options(add: Callable[..., object]) -> None:
         default=0.05,
         help="by how much anchors may differ; 5 by default",
     )
+
+
+def _with_format(path: str) -> Tuple[str, str]:
+    if path.lower().endswith(rendering.RUNS_ENDING):
+        return path, rendering.RUNS
+    return values.with_format(path, rendering.FORMATS)
 
 
 def check_outputs(outputs: List[Tuple[str, str]]) -> None:

@@ -10,7 +10,6 @@ import pytest
 
 from hwcheck.campaign.audit import readers
 from tests import ledger
-from tests.campaign.samples import counts
 from tests.lab import perfex
 from tests.lab.cache import CHECKOUT, cached, need_programs
 from tests.lab.debian import run_step
@@ -171,13 +170,3 @@ def test_plan_through_a_command_and_in_the_jobs_shell(tmp_path):
     assert len(readers.read(str(tmp_path / "perf-A.txt"))[0].counters) == 2
     failed = hwcheck("plan", "--spec=bad", "faults", cwd=tmp_path)
     assert (failed.returncode, failed.stdout) == (3, "")
-
-
-def test_the_page_plots_each_configuration_and_escapes_text(tmp_path):
-    files = {f"cores={n}/A": counts(10**10 // n).replace("./solver", "<script>") for n in (1, 2, 8)}
-    files["cores=8/B"] = counts(instructions=0).replace("./solver", "<script>")
-    write_tree(tmp_path, files)
-    page = hwcheck("audit", tmp_path, "--format=html").stdout
-    assert "<script>" not in page and "&lt;script&gt;" in page
-    assert (page.count("<svg"), page.count("<circle")) == (6, 18)
-    assert "cores (logarithmic)" in page and "impossible-zero" in page

@@ -8,6 +8,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
+import time
 
 from tests.lab.cache import need_programs
 
@@ -77,6 +78,23 @@ class Browser:
             f"{{ const field = document.querySelector({selector!r}); field.value = {value!r};"
             "field.dispatchEvent(new Event('input', {bubbles: true})); }"
         )
+
+    def resize(self, width, scheme="light"):
+        size = {"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False}
+        self._call("Emulation.setDeviceMetricsOverride", **size)
+        features = [{"name": "prefers-color-scheme", "value": scheme}]
+        self._call("Emulation.setEmulatedMedia", features=features)
+
+    def download(self, selector, folder):
+        """Clicks a link, and returns the file that it saves."""
+        self._call("Page.setDownloadBehavior", behavior="allow", downloadPath=str(folder))
+        path = folder / self.evaluate(f"document.querySelector({selector!r}).download")
+        self.click(selector)
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not (path.exists() and path.stat().st_size):
+            assert time.monotonic() < deadline, "nothing was saved"
+            time.sleep(0.05)
+        return path
 
     def screenshot(self, path):
         width, height = self.evaluate("[innerWidth, document.documentElement.scrollHeight]")

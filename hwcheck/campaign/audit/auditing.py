@@ -10,14 +10,17 @@ from hwcheck.campaign.audit.trends import Trend
 from hwcheck.campaign.measurement import Measurement
 from hwcheck.engine import verdict
 from hwcheck.engine.outcome import Cause, failed
-from hwcheck.model import FAIL, PASS, WARN, Finding
+from hwcheck.model import FAIL, PASS, WARN, Finding, Report
 from hwcheck.secrets import Secrets
 
 SCHEMA = 1
 
 
 class Expectations(NamedTuple):
-    """What the user states. `sockets` are by host, with "" for all others."""
+    """What the user states. `sockets` are by host, with "" for all others.
+
+    `reports` give the page its roofs.
+    """
 
     anchors: Sequence[str] = ()
     tolerance: float = merge.TOLERANCE
@@ -25,6 +28,7 @@ class Expectations(NamedTuple):
     sockets: Mapping[str, int] = {}
     metrics: Sequence[str] = ()
     strict: bool = False
+    reports: Sequence[Report] = ()
 
 
 _NOTHING_STATED = Expectations()
@@ -32,6 +36,7 @@ _NOTHING_STATED = Expectations()
 
 class Audit:
     def __init__(self, runs: Sequence[Measurement], stated: Expectations = _NOTHING_STATED) -> None:
+        self.reports = stated.reports
         _subtract_snapshots(runs)
         secrets = Secrets({}, os.environ)
         for run in runs:

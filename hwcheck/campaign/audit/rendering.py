@@ -13,6 +13,8 @@ from hwcheck.report.page import BOLD, GREEN, RED, YELLOW, Page, Style
 from hwcheck.text import counted, shorten
 
 FORMATS = {".txt": "text", ".json": "json", ".csv": "csv", ".html": "html"}
+# The CSV of single runs, and the ending that asks for it.
+RUNS, RUNS_ENDING = "runs", ".runs.csv"
 HTML_MODULE = "hwcheck.campaign.audit.html_page"
 _MAX_FINDINGS, _MAX_COUNTERS = 8, 40
 
@@ -22,6 +24,8 @@ def render(audit: Audit, name: str, style: Style) -> str:
         return json.dumps(audit.to_json(), indent=1) + "\n"
     if name == "csv":
         return table.render(audit)
+    if name == RUNS:
+        return table.render_runs(audit)
     if name == "html":
         return str(optional.need(HTML_MODULE, "HTML", "Jinja2").render(audit))
     page = Page(style)

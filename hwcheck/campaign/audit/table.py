@@ -1,11 +1,14 @@
-"""The merged result as CSV: one row for each configuration."""
+"""The result as CSV: a row for each configuration, or for each run."""
 
 import csv
 import io
-from typing import Any, Dict, List
+import time
+from typing import Any, Dict, List, Tuple
 
+from hwcheck.campaign.audit import derived
 from hwcheck.campaign.audit.auditing import Audit
-from hwcheck.campaign.audit.merge import Row
+from hwcheck.campaign.audit.merge import Row, is_sound
+from hwcheck.campaign.measurement import Measurement
 from hwcheck.text import printable
 
 _FIXED = ("command", "trusted", "flags", "runs", "ranks", "scope")
@@ -46,6 +49,52 @@ def _sections(audit: Audit, row: Row) -> List[Dict[str, Any]]:
     taken.update(_FIXED, ("variant" for each in audit.rows if each.variant))
     labels = {f"label {key}" if key in taken else key: value for key, value in row.labels.items()}
     return [labels, *sections]
+
+
+def render_runs(audit: Audit) -> str:
+    """Returns a row for each single run, also for those that the means leave out."""
+    described = [(row, _of_run(audit, run)) for row in audit.rows for run in row.all_runs]
+    columns = dict.fromkeys(name for part in (0, 1) for _, own in described for name in own[part])
+    labels = dict.fromkeys(key for row in audit.rows for key in row.labels)
+    variant = ["variant"] if any(row.variant for row in audit.rows) else []
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    named = (f"label {key}" if key in columns or key in variant else key for key in labels)
+    writer.writerow(map(_cell, (*named, *variant, *columns)))
+    for row, (figures, counts) in described:
+        cells = map({**figures, **counts}.get, columns)
+        own = (*map(row.labels.get, labels), *(row.variant for _ in variant), *cells)
+        writer.writerow(map(_cell, own))
+    return text.getvalue()
+
+
+def _of_run(audit: Audit, run: Measurement) -> Tuple[Dict[str, Any], Dict[str, Any]]:
+    """Returns the run's description with its figures, and its counts."""
+    found = audit.runs[run]
+    began = (
+        time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(run.started))
+        if 0 < run.started < 1e11
+        else None
+    )
+    about = {
+        "path": run.path,
+        "set": run.set_name,
+        "started": began,
+        "hosts": " ".join(run.hosts),
+        "command": run.command,
+        "status": run.status,
+        "trusted": is_sound(found),
+        "merged": run.is_whole,
+        "flags": " ".join(sorted({each.cause for each in found if each.cause})),
+        "runs": run.repeats,
+        "ranks": run.ranks,
+        "seconds": run.seconds,
+        **derived.of_run(run),
+    }
+    counts = {name: count.value for name, count in {**run.counters, **run.meters}.items()}
+    for name, value in run.figures.items():
+        about[f"own_{name}" if name in about or name in counts else name] = value
+    return about, {**counts, **run.numa}
 
 
 def _cell(value: Any) -> Any:
