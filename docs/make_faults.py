@@ -115,7 +115,10 @@ def _conclusion(entry: Entry) -> str:
 
 
 def check_ids() -> list[str]:
-    names, in_order = sorted(catalogue.CHECKS), (*areas.NAMES, "reach", "promises", "audit")
+    names, in_order = (
+        sorted(catalogue.CHECKS),
+        (*areas.NAMES, "reach", "fleet", "promises", "audit"),
+    )
     return [name for area in in_order for name in names if name.startswith(f"{area}.")]
 
 

@@ -44,6 +44,7 @@ def _reference() -> str:
             ("Check", "Proves", "Needs"),
             ((f"`{c.id}`", c.proves, ", ".join(f"`{n.id}`" for n in c.needs)) for c in own),
         )
+    lines += _section("bounds", spec.BOUNDS)
     lines += _section("when", ListOf(spec.CONDITIONS)) + _section("waive", spec.WAIVERS)
     lines += ["", "## Causes", "", "`hwcheck explain CAUSE` gives the meaning and the fix of each."]
     causes = sorted(catalogue.CAUSES.items())

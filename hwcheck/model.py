@@ -38,7 +38,7 @@ VERDICT_IF_REQUIRED = {
 # What a report has of a finding, in order.
 _REPORTED = (
     *("id", "subject", "status", "required", "cause", "blocked_by", "waived"),
-    *("summary", "value", "unit", "better", "noise", "conditions", "fix", "evidence"),
+    *("summary", "value", "unit", "better", "noise", "conditions", "repeats", "fix", "evidence"),
 )
 HIGHER, LOWER = "higher", "lower"
 
@@ -62,6 +62,7 @@ class Finding:
     better      whether a HIGHER or a LOWER value is
     noise       by what share of it the value moved between repeats, as a standard deviation
     conditions  how it was measured. Values compare only if these are equal
+    repeats     the values of this node's other measurements, if it was measured again
     """
 
     def __init__(
@@ -82,6 +83,7 @@ class Finding:
         better: Optional[str] = None,
         noise: Optional[float] = None,
         conditions: Optional[str] = None,
+        repeats: Optional[List[float]] = None,
         needs: Iterable[Key] = (),
         optional: bool = False,
         on_host: bool = False,
@@ -101,6 +103,7 @@ class Finding:
         self.better = better
         self.noise = noise
         self.conditions = conditions
+        self.repeats = repeats
         # These three decide `required`, and are not part of a report.
         self.needs = [(need_id, need_subject) for need_id, need_subject in needs]
         self.optional = optional

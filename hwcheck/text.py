@@ -25,6 +25,12 @@ def counted(number: int, noun: str) -> str:
     return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
 
 
+def amount(value: float, unit: Optional[str] = None, digits: int = 4) -> str:
+    """Returns "98.25 GB/s". A number of up to 15 digits keeps all before the point."""
+    form = ".0f" if 10**digits <= abs(value) + 0.5 < 1e15 else f".{digits}g"
+    return f"{value:{form}} {unit or ''}".rstrip()
+
+
 def listed(words: Sequence[str], limit: int = 6) -> str:
     shown = ", ".join(words[:limit])
     return shown if len(words) <= limit else f"{shown} and {len(words) - limit} more"

@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-from hwcheck.engine import promises, reach  # noqa: F401 - they declare the checks of no area
+from hwcheck.engine import peers, promises, reach  # noqa: F401 - they declare checks of no area
 from hwcheck.engine.area import Areas
 from hwcheck.proofs.env import hazards
 

@@ -1,21 +1,25 @@
 """The area `commands`: a site's own checks."""
 
+import math
 import re
 from functools import partial
 from typing import Any, Dict, Iterator, List, Optional
 
-from hwcheck.engine import as_root, causes
+from hwcheck.engine import as_root, bounds, causes
 from hwcheck.engine.area import Area
 from hwcheck.engine.context import Check, Context
 from hwcheck.engine.job import shells
-from hwcheck.engine.outcome import Cause, Fix, Outcome, absent, failed, passed, unknown
+from hwcheck.engine.outcome import Cause, Fix, Measured, Outcome, absent, failed, passed, unknown
 from hwcheck.errors import InputError
-from hwcheck.model import Finding
+from hwcheck.model import HIGHER, LOWER, Finding
 from hwcheck.node.proc import programs, shell_input
-from hwcheck.spec.fields import Flag, Integer, ListOf, Number, Table, Text
-from hwcheck.text import last_line, shorten
+from hwcheck.spec.fields import Bounded, Flag, Integer, ListOf, Number, OneOf, Text
+from hwcheck.text import amount, last_line, shorten
 
 DEFAULT_SECONDS = 30
+_NUMBER = r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+_ONLY_A_NUMBER = rf"^[ \t]*({_NUMBER})[ \t\r]*$"
+_VALUE_KEYS = ("value", "unit", "better", "min", "max")
 
 COMMAND = Check("commands.command", "A site's command ends in time, as expected")
 
@@ -75,7 +79,10 @@ def _judge(context: Context, entry: Dict[str, Any]) -> Outcome:
         return failed(COMMAND_LATE, f"did not finish in {seconds:g} s{ending}", fix)
     if done.status != expected:
         return failed(COMMAND_FAILED, f"{done.ending}, not {expected}{ending}", fix)
-    return _judge_output(entry, done, fix) or passed(done.ending)
+    fault = _judge_output(entry, done, fix)
+    if fault or not any(key in entry for key in _VALUE_KEYS):
+        return fault or passed(done.ending)
+    return _judge_value(entry, done, fix)
 
 
 def _default_shell(context: Context) -> str:
@@ -87,8 +94,7 @@ def _judge_output(entry: Dict[str, Any], done: programs.Completed, fix: Fix) -> 
     streams = (done.stdout, done.stderr)
     wanted, forbidden = entry.get("output"), entry.get("not_output")
     if wanted and not any(re.search(wanted, text, re.MULTILINE) for text in streams):
-        said = last_line(done.stdout) or last_line(done.stderr)
-        ending = f"it ends with: {said}" if said else "there is none"
+        ending = _how_it_ends(done)
         return failed(COMMAND_OUTPUT, f"its output lacks /{shorten(wanted)}/; {ending}", fix)
     for text in streams if forbidden else ():
         match = re.search(str(forbidden), text, re.MULTILINE)
@@ -99,6 +105,38 @@ def _judge_output(entry: Dict[str, Any], done: programs.Completed, fix: Fix) -> 
             limit = f"{programs.MAX_OUTPUT >> 20} MiB"
             return unknown(COMMAND_OUTPUT, f"only the first {limit} of its output were searched")
     return None
+
+
+def _judge_value(entry: Dict[str, Any], done: programs.Completed, fix: Fix) -> Outcome:
+    pattern, streams = entry.get("value", _ONLY_A_NUMBER), (done.stdout, done.stderr)
+    if any(len(text.encode()) >= programs.MAX_OUTPUT for text in streams):
+        return unknown(COMMAND_OUTPUT, "its output is too long to be searched for a value")
+    found = {word.strip() for text in streams for word in re.findall(pattern, text, re.MULTILINE)}
+    if not found:
+        what = f"/{shorten(pattern)}/" if "value" in entry else "a line with only a number"
+        return failed(COMMAND_OUTPUT, f"its output lacks {what}; {_how_it_ends(done)}", fix)
+    if len(found) > 1:  # To pick one would leave the others unbounded.
+        advice = Fix(user="Make `value` match one number, or have the command print the worst.")
+        return unknown(COMMAND_OUTPUT, f"it printed {len(found)} different values", advice)
+    word = found.pop()
+    if not (re.fullmatch(_NUMBER, word) and math.isfinite(float(word))):
+        return failed(COMMAND_OUTPUT, f"its value is no number: '{shorten(word, 60)}'", fix)
+    measured = Measured(float(word), entry.get("unit", ""), entry.get("better"))
+    breach = bounds.breach(measured.value, measured.unit, entry)
+    if breach:
+        return failed(bounds.OUT_OF_BOUNDS, breach, fix).with_value(measured)
+    return passed(amount(measured.value, measured.unit)).with_value(measured)
+
+
+def _how_it_ends(done: programs.Completed) -> str:
+    said = last_line(done.stdout) or last_line(done.stderr)
+    return f"it ends with: {said}" if said else "there is none"
+
+
+def _value_pattern(text: str) -> None:
+    _pattern(text)
+    if re.compile(text).groups > 1:
+        raise ValueError("it may have one group, around the number; write others as (?:...)")
 
 
 def _pattern(text: str) -> None:
@@ -122,7 +160,7 @@ AREA = Area(
     "commands",
     check,
     _Commands(
-        Table(
+        Bounded(
             {
                 "name": Text("Its subject in the report; by default the command itself"),
                 "run": Text("The command, run in the job's environment and folder"),
@@ -133,12 +171,30 @@ AREA = Area(
                 "timeout": Number(f"Seconds; by default {DEFAULT_SECONDS}", 0.01, 86400),
                 "intrusive": Flag("It takes counters or loads a CPU, so --passive leaves it out"),
                 "fix": Text("What to tell the user when it fails"),
+                "value": Text(
+                    "A regular expression whose group is a number that it prints; by default a "
+                    "line with only a number",
+                    parse=_value_pattern,
+                ),
+                "unit": Text("That number's unit"),
+                "better": OneOf(
+                    (HIGHER, LOWER), "Which is; a node is then held against its peers' numbers"
+                ),
             },
             required=["run"],
         ),
         "A site's own checks",
     ),
-    harmless_keys=("name", "status", "output", "not_output", "timeout", "intrusive", "fix"),
+    harmless_keys=(
+        "name",
+        "status",
+        "output",
+        "not_output",
+        "timeout",
+        "intrusive",
+        "fix",
+        *_VALUE_KEYS,
+    ),
     subject_keys=("name", "run"),
     bears_on={"fix": "", "intrusive": ""},
 )

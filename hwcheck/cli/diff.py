@@ -11,7 +11,7 @@ from hwcheck.report import changes
 
 PARSER = Parser(
     "hwcheck diff OLD NEW",
-    "Says which verdicts, checks and facts differ between two reports that were saved as JSON. "
+    "Says which verdicts, checks, values and facts differ between two reports saved as JSON. "
     "Exits 0 if none do, and 1 if any does. Given two campaigns, it gives each figure's ratio, "
     "and exits 1 for a difference beyond the noise and the tolerance, or 3 if it cannot tell.",
     max_operands=2,
@@ -38,7 +38,8 @@ def main(words: List[str]) -> int:
         raise InputError(f"name two reports or two campaigns: {PARSER.usage}")
     if diff_campaigns.applies(options):
         return diff_campaigns.main(options)
-    found = api.diff(*map(api.load, options.operands))
+    old, new = map(api.load, options.operands)
+    found = changes.between(old, new, options.tolerance)
     if options.format == "json":
         content = {"schema": 1, "changes": [change._asdict() for change in found]}
         console.write(json.dumps(content, indent=1) + "\n")

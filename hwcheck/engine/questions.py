@@ -7,6 +7,7 @@ import hashlib
 import json
 from typing import Any, Dict, Iterable, Mapping, Optional
 
+from hwcheck.engine import bounds
 from hwcheck.engine.area import Area, Areas, Caller
 from hwcheck.engine.job.checks import JOB
 from hwcheck.model import Finding
@@ -38,6 +39,7 @@ class Questions:
         if isinstance(table, list):
             entries = [entry for entry in table if _is_about(area, entry, check)] or table
         parts = [_bearing_on(area, check, entry) for entry in entries]
+        parts += map(dict, bounds.about(check, self._tables.get("bounds", [])))
         return self._digest(parts) if any(parts) else None
 
     def _digest(self, value: Any) -> str:

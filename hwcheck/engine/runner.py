@@ -3,7 +3,7 @@
 import os
 from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence
 
-from hwcheck.engine import verdict
+from hwcheck.engine import peers, verdict
 from hwcheck.engine.area import Areas, Caller
 from hwcheck.engine.context import Plan
 from hwcheck.engine.job.checks import JOB
@@ -71,9 +71,21 @@ def check_node(areas: Areas, request: Request, node: Optional[Node] = None) -> N
     report = NodeReport(node.name, scope, known, shown, required, origin)
     asked = {check.label: digest for check, digest in zip(shown, digests) if digest}
     report.request = {**request.modes(), "asked": {**questions.of_areas(required), **asked}}
+    waived = _waived_among_peers(plan.tables.get("waive", []))
+    if waived:
+        report.request["peers_waived"] = secrets.hide_data(waived)
     if isinstance(node, LiveNode):
         report.request["cpus"] = cpulist.fold(os.sched_getaffinity(0))
     return report
+
+
+def _waived_among_peers(waivers: Sequence[Dict[str, Any]]) -> Dict[str, str]:
+    """Returns the reason for each waived cause of fleet.peers, which is judged elsewhere."""
+    return {
+        cause.id: reason
+        for cause in peers.CAUSES
+        for reason in verdict.reasons_to_waive(waivers, peers.KEEPS_UP.id, cause.id)[:1]
+    }
 
 
 def node_for(request: Request) -> Node:

@@ -5,7 +5,7 @@ No other module changes a finding's status once it has been judged.
 
 from typing import Any, Callable, Dict, Iterable, List, Optional, Sequence, Set
 
-from hwcheck.engine import causes
+from hwcheck.engine import bounds, causes
 from hwcheck.engine.area import Areas
 from hwcheck.engine.context import Context, Plan, not_tried
 from hwcheck.engine.job.checks import JOB
@@ -33,7 +33,7 @@ _NOT_TRIED = (
 
 def settle(
     areas: Areas,
-    findings: Sequence[Finding],
+    findings: List[Finding],
     plan: Plan,
     strict: bool,
     login_node: Callable[[], Optional[str]] = lambda: None,
@@ -48,6 +48,9 @@ def settle(
         required = _with_stand_ins(areas, findings, plan)
         waivers = plan.tables.get("waive", [])
         waive(findings, waivers)
+        if plan.tables.get("bounds"):
+            bounds.apply(findings, plan.tables["bounds"], required)
+            waive(findings, waivers)
         # Every check ran in the job's environment, so each depends on it.
         require(findings, [*required, JOB] if JOB in plan.tables else required)
         about_hardware = any(finding.required and finding.on_host for finding in findings)

@@ -8,7 +8,7 @@ It needs no third-party package, so it also works from the single file.
 
 import re
 from contextlib import closing
-from typing import Any, Dict, Generator, List, Optional
+from typing import Any, Collection, Dict, Generator, List, Optional
 
 from hwcheck import nodeset, optional, textfile
 from hwcheck.errors import InputError
@@ -24,21 +24,30 @@ _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.:@%-]{0,252}")
 
 
 def ask(
-    route: Route, function: str, arguments: Dict[str, Any], watcher: Optional[Watcher] = None
+    route: Route,
+    function: str,
+    arguments: Dict[str, Any],
+    watcher: Optional[Watcher] = None,
+    again: Collection[str] = (),
 ) -> Generator[Reply, None, None]:
     """Calls `function(**arguments)` on each node, and yields the answers as they come.
 
     The arguments and the result are plain JSON data. The result is the node's word: validate it.
+    With `again`, only those nodes are asked, which have answered by this route before.
     """
     watcher = watcher or Watcher()
     targets = _targets(route)
+    if again:
+        known = {target.name: target for target in targets}  # None, if Slurm chose the nodes.
+        targets = [known.get(name) or Target(name, name) for name in again]
     # Compiling here once pays when it spares more than a few nodes the work. But srun holds
     # only 1 MiB of input, so with more a node that does not read would keep the rest waiting.
     bytecode = len(targets) >= 4 and route.via != "slurm"
     call = Call(function, arguments, route.timeout, bytecode)
-    watcher.expect([target.name for target in targets])
+    names = [target.name for target in targets]
+    watcher.expect(names)
     if route.via == "slurm":
-        yield from slurm.ask(route, [target.name for target in targets], call, watcher)
+        yield from slurm.ask(route, names, call, watcher, bool(again))
     elif route.via != "ssh":
         yield from pool.visit_all(targets, launcher.by_command(route.via), call, route.parallel)
     else:

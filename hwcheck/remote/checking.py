@@ -23,7 +23,7 @@ _FACTS = ("arch", "kernel", "cpu_model", "microcode", "cpus", "sockets", "numa_n
 def arguments(request: Request, own_spec: bool, **more: Any) -> Dict[str, Any]:
     content = request.spec.content if request.spec else {}
     keys = {key for table in (content, *content.get("when", [])) for key in table}
-    if request.spec and not request.only and keys.isdisjoint(areas.NAMES):
+    if request.spec and not request.only and keys.isdisjoint([*areas.NAMES, "bounds"]):
         raise InputError("the spec asks for nothing; add a table such as [counters]")
     names = ("only", "user", "passive", "thorough", "strict", "image")
     options = {name: getattr(request, name) for name in names}

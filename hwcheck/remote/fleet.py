@@ -1,7 +1,8 @@
 """Checks many nodes, and accounts for every one of them."""
 
 import os
-from typing import Any, Dict
+from contextlib import closing
+from typing import Any, Dict, Set
 
 from hwcheck import areas
 from hwcheck.engine import inspection
@@ -17,8 +18,12 @@ from hwcheck.nodeset import natural_order
 from hwcheck.remote import asking, checking, slurm_names
 from hwcheck.remote.route import Route
 from hwcheck.remote.watcher import Watcher
+from hwcheck.report import peers
+from hwcheck.text import counted
 
 _SECONDS_FOR_THIS_MACHINE = 5
+# More than one node may need: each round moves the standard a little, which can raise new doubts.
+_MAX_ROUNDS = 8
 
 
 def check(route: Route, request: Request, own_spec: bool, watcher: Watcher) -> Report:
@@ -33,8 +38,10 @@ def check(route: Route, request: Request, own_spec: bool, watcher: Watcher) -> R
             node = nodes[answer.node] = reader.read(answer)
             addresses[answer.node] = answer.address or answer.node
             watcher.answered(node.name, node.verdict)
-        if route.via != "slurm" and any(node.verdict != READY for node in nodes.values()):
-            slurm_names.add_to(list(nodes.values()), addresses)
+        _measure_suspects(nodes, route, request, own_spec, watcher)
+        report = _report(nodes, login)
+        if route.via != "slurm" and report.verdict != READY:
+            slurm_names.add_to(report.nodes, addresses)
     except (KeyboardInterrupt, Terminated):
         if not watcher.expected:
             raise
@@ -44,11 +51,35 @@ def check(route: Route, request: Request, own_spec: bool, watcher: Watcher) -> R
     finally:
         answers.close()
         watcher.close()
-    return _report(nodes, login)
+    return report
+
+
+def _measure_suspects(
+    nodes: Dict[str, NodeReport], route: Route, request: Request, own_spec: bool, watcher: Watcher
+) -> None:
+    """Measures the nodes that seem slow again, until each is cleared or convicted."""
+    given_up: Set[str] = set()
+    reader = checking.ReportReader(request)
+    for _ in range(_MAX_ROUNDS):
+        doubts = peers.in_doubt(list(nodes.values()))
+        suspects = sorted(set(doubts) - given_up, key=natural_order)
+        if not suspects:
+            return
+        watcher.notice(f"measuring {counted(len(suspects), 'node')} again")
+        # Each runs only the areas that are in doubt on it: another's may not be in its spec.
+        for only in sorted({tuple(sorted(doubts[name])) for name in suspects}):
+            names = [name for name in suspects if doubts[name] == set(only)]
+            arguments = checking.arguments(request._replace(only=list(only)), own_spec)
+            given_up.update(names)
+            with closing(asking.ask(route, checking.FUNCTION, arguments, again=names)) as answers:
+                for answer in answers:
+                    if peers.add_measurements(nodes[answer.node], reader.read(answer)):
+                        given_up.discard(answer.node)
 
 
 def _report(nodes: Dict[str, NodeReport], login: Dict[str, Any]) -> Report:
     in_order = [nodes[name] for name in sorted(nodes, key=natural_order)]
+    peers.judge(in_order)
     names = {node.facts.get("hostname", node.name) for node in in_order}
     is_a_node = login["name"] in names or "SLURMD_NODENAME" in os.environ
     return Report(in_order, login=None if is_a_node else login)

@@ -46,7 +46,10 @@ def allocation() -> List[str]:
     return nodeset.expand(nodes) if nodes and os.environ.get("SLURM_JOB_ID") else []
 
 
-def ask(route: Route, named: List[str], call: Call, watcher: Watcher) -> Iterator[Reply]:
+def ask(
+    route: Route, named: List[str], call: Call, watcher: Watcher, again: bool = False
+) -> Iterator[Reply]:
+    """`again` says that these are some of the nodes that the route has just reached."""
     launcher.need_program("srun", "--via slurm")
     held = allocation()
     if held:
@@ -62,6 +65,9 @@ def ask(route: Route, named: List[str], call: Call, watcher: Watcher) -> Iterato
         return
     watcher.expect([*obstacles, *nodes])
     options = [*_options(nodes, bool(held), call), *words(route.slurm_args or "", "--slurm-args")]
+    if again:
+        # The user's options were for all the nodes, and another job may have taken these since.
+        options += _geometry(nodes) + ([] if held else [f"--immediate={int(call.seconds) + 1}"])
     # If the user's options start several tasks on a node, only the first answers.
     script = '[ "${SLURM_LOCALID:-0}" = 0 ] || exit 0; ' + call.script(
         route.python, "$SLURMD_NODENAME", "" if nodes else "$SLURM_STEP_NODELIST"
@@ -71,13 +77,15 @@ def ask(route: Route, named: List[str], call: Call, watcher: Watcher) -> Iterato
 
 
 def _options(nodes: List[str], inside_a_job: bool, call: Call) -> List[str]:
-    options = ["--job-name=hwcheck", "--ntasks-per-node=1", *_STEP]
-    if nodes:
-        size, names = len(nodes), nodeset.fold_for_slurm(nodes)
-        options += [f"--nodelist={names}", f"--nodes={size}", f"--ntasks={size}"]
+    options = ["--job-name=hwcheck", "--ntasks-per-node=1", *_STEP, *_geometry(nodes)]
     if not inside_a_job:
         options.append(f"--time={int(call.seconds // 60) + 2}")
     return options
+
+
+def _geometry(nodes: List[str]) -> List[str]:
+    size, names = len(nodes), nodeset.fold_for_slurm(nodes)
+    return [f"--nodelist={names}", f"--nodes={size}", f"--ntasks={size}"] if nodes else []
 
 
 def _environment() -> Dict[str, str]:

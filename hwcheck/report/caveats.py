@@ -6,6 +6,7 @@ import time
 from typing import Dict, List, Optional
 
 from hwcheck import model
+from hwcheck.engine import peers
 from hwcheck.model import NodeReport, Report
 from hwcheck.nodeset import brief
 from hwcheck.text import counted, listed
@@ -52,13 +53,15 @@ def ages(report: Report) -> List[str]:
 
 def unproven(report: Report) -> List[str]:
     """Returns a line for each way in which nodes were proven less than their verdict suggests."""
-    empty, in_part, unverified = [], [], []
+    empty, in_part, unverified, alone = [], [], [], []
     labels: Dict[str, None] = {}
     for node in report.nodes:
         if not any(check.required for check in node.checks) and node.scope != "saved":
             empty.append(node.name)
         if cpus_proven_in_part(node) is not None:
             in_part.append(node.name)
+        if any(check.cause == peers.TOO_FEW.id for check in node.checks):
+            alone.append(node.name)
         own = unverified_labels(node)
         if own:
             unverified.append(node.name)
@@ -67,6 +70,7 @@ def unproven(report: Report) -> List[str]:
         (empty, "No required check was left to pass, so nothing was proven"),
         (in_part, "Counting was proven only on the CPUs that the check could use"),
         (unverified, f"The value of {listed(list(labels))} was not verified"),
+        (alone, "A node that is a little slow would not show among so few of its hardware"),
     )
     return [f"{text}: {brief(names)}" for names, text in lines if names]
 

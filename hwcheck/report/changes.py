@@ -1,22 +1,28 @@
-"""What differs between two reports. Measured values, which always do, are left out."""
+"""What differs between two reports. Measured values count only beyond their noise."""
 
 from typing import Dict, Iterator, List, NamedTuple, Optional, Tuple
 
 from hwcheck import model
-from hwcheck.engine import reach
+from hwcheck.engine import peers, reach
 from hwcheck.model import Finding, NodeReport, Report
 from hwcheck.node.system import comparing
 from hwcheck.nodeset import fold
-from hwcheck.report import outliers
+from hwcheck.report import drift, outliers
 from hwcheck.report.page import BOLD, GREEN, RED, Page, Style
 
 Difference = Tuple[str, str, Optional[str], Optional[str]]
 
-_HEADINGS = {"node": "Nodes:", "verdict": "Verdicts:", "check": "Checks:", "fact": "Facts:"}
+_HEADINGS = {
+    "node": "Nodes:",
+    "verdict": "Verdicts:",
+    "check": "Checks:",
+    "value": "Values:",
+    "fact": "Facts:",
+}
 
 
 class Change(NamedTuple):
-    """`kind` is node, verdict, check or fact. `old` or `new` is None for what was not there."""
+    """`kind` is node, verdict, check, value or fact. None stands for what was not there."""
 
     kind: str
     name: str
@@ -25,7 +31,8 @@ class Change(NamedTuple):
     nodes: List[str]
 
 
-def between(old: Report, new: Report) -> List[Change]:
+def between(old: Report, new: Report, tolerance: Optional[float] = None) -> List[Change]:
+    """`tolerance` is the share by which a value may move, however little noise it has."""
     before, after = ({node.name: node for node in report.nodes} for report in (old, new))
     if len(before) == len(after) == 1:  # A good node and a bad one, or two tags of an image.
         before = {new.nodes[0].name: old.nodes[0]}
@@ -33,7 +40,9 @@ def between(old: Report, new: Report) -> List[Change]:
     for name in {**before, **after}:
         for difference in _differences(before.get(name), after.get(name)):
             nodes_with.setdefault(difference, []).append(name)
-    changes = (Change(*difference, nodes) for difference, nodes in nodes_with.items())
+    changes = [Change(*difference, nodes) for difference, nodes in nodes_with.items()]
+    in_both = ((name, before[name], after[name]) for name in after if name in before)
+    changes += [Change("value", *moved) for moved in drift.between(in_both, tolerance)]
     return sorted(changes, key=lambda change: list(_HEADINGS).index(change.kind))
 
 
@@ -52,7 +61,9 @@ def _differences(old: Optional[NodeReport], new: Optional[NodeReport]) -> Iterat
         return
     before, after = _checks(old), _checks(new)
     for name in {**before, **after}:
-        if before.get(name) != after.get(name):
+        # A node that was checked alone had no peers to be held against.
+        is_one_sided = name == peers.KEEPS_UP.id and not (name in before and name in after)
+        if before.get(name) != after.get(name) and not is_one_sided:
             yield "check", name, before.get(name), after.get(name)
     for name, was, now in _known_facts(old, new):
         if was != now and not (was and now and comparing.alike(name, was, now)):

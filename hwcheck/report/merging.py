@@ -9,7 +9,7 @@ from hwcheck.engine import reach, verdict
 from hwcheck.errors import InputError
 from hwcheck.model import Finding, NodeReport, Report
 from hwcheck.nodeset import natural_order
-from hwcheck.report import retries
+from hwcheck.report import peers, retries
 from hwcheck.text import shorten
 
 
@@ -30,9 +30,11 @@ def merge(reports: Sequence[Report]) -> Report:
             for part in node.parts or [node]:
                 part.time = part.time or report.time
                 part.name = part.facts.pop("shared_name", None) or part.name
+                peers.forget(part)
                 by_name.setdefault(part.name, []).append(part)
     nodes = [node for parts in by_name.values() for node in _nodes_of_one_name(parts)]
     nodes.sort(key=lambda node: natural_order(node.name))
+    peers.judge(nodes)
     login = next((report.login for report in reversed(reports) if report.login), None)
     oldest = min(part.time or "" for node in nodes for part in node.parts or [node])
     return Report(nodes, oldest, reports[-1].version, login)
@@ -50,6 +52,7 @@ def _nodes_of_one_name(parts: List[NodeReport]) -> List[NodeReport]:
         )
     # Within one second the order is unknown, so the worse report counts as the later.
     parts.sort(key=lambda part: (part.time, -model.WORST_FIRST.index(part.verdict)))
+    peers.link_measurements(parts)
     by_identity: Dict[object, List[NodeReport]] = {}
     for number, part in enumerate(parts):
         # An image that did not even start is taken for the next one of its name that did.

@@ -26,6 +26,7 @@ _REQUEST = {
     **dict.fromkeys(("passive", "thorough", "strict", "remote", "areas_assumed"), (bool, _NONE)),
     **dict.fromkeys(("user", "cpus"), (str, _NONE)),
     "asked": (dict,),
+    "peers_waived": (dict, _NONE),
 }
 _ALWAYS_THERE = ("arch", "kernel", "cpu_model", "cpus", "sockets", "numa_nodes", "user")
 _NEEDS_A_CAUSE = (model.WARN, model.FAIL, model.ABSENT)
@@ -132,8 +133,9 @@ def _request(data: Optional[Dict[str, Any]]) -> Optional[Dict[str, Any]]:
         return None
     for key, types in _REQUEST.items():
         field(data, key, types)
-    if not all(type(digest) is str for digest in data["asked"].values()):
-        raise Invalid("'asked' must hold text")
+    for key in ("asked", "peers_waived"):
+        if not all(type(text) is str for text in (data.get(key) or {}).values()):
+            raise Invalid(f"'{key}' must hold text")
     try:
         cpulist.parse(data.get("cpus") or "")
     except ValueError:
@@ -177,8 +179,12 @@ def _measured(data: Dict[str, Any]) -> Dict[str, Any]:
         raise Invalid(f"'better' must be {model.HIGHER} or {model.LOWER}")
     if noise is not None and noise < 0:
         raise Invalid("'noise' cannot be negative")
+    repeats = field(data, "repeats", (list, _NONE))
+    if repeats and any(_number({"repeats": each}, "repeats") is None for each in repeats):
+        raise Invalid("'repeats' must list numbers")
     return {
         "value": value,
+        "repeats": repeats,
         "unit": sys.intern(field(data, "unit", _TEXT)),
         "better": better,
         "noise": noise,

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Collection, Dict, List, NamedTuple, Optio
 from hwcheck import nodeset, secrets, textfile
 from hwcheck.errors import InputError
 from hwcheck.spec import toml
-from hwcheck.spec.fields import Field, Integer, ListOf, Table, Text
+from hwcheck.spec.fields import Bounded, Field, Integer, ListOf, Table, Text
 from hwcheck.text import shorten, suggestion
 
 if TYPE_CHECKING:
@@ -48,6 +48,17 @@ WAIVERS = ListOf(
     ),
     "Findings that are still shown but no longer required",
 )
+BOUNDS = ListOf(
+    Bounded(
+        {
+            "id": Text("The check whose value it bounds; its area becomes required"),
+            "subject": Text("Only this NUMA node, socket, command or other subject"),
+            "conditions": Text("The `conditions` that the value must have been measured under"),
+        },
+        required=["id"],
+    ),
+    "Bounds on measured values, in each value's own unit",
+)
 
 
 class Spec(NamedTuple):
@@ -68,7 +79,11 @@ class Spec(NamedTuple):
             if _applies(override, names, cpu_model):
                 changes = {key: override[key] for key in override if key not in CONDITIONS.fields}
                 waivers = tables.get("waive", []) + changes.get("waive", [])
+                if "bounds" in changes:
+                    changes["bounds"] = _added_bounds(tables.get("bounds", []), changes["bounds"])
                 tables = _merged(tables, dict(changes, waive=waivers))
+        for bound in tables.get("bounds", []):
+            tables.setdefault(bound["id"].partition(".")[0], {})
         return tables
 
 
@@ -130,8 +145,10 @@ def _validate_tables(
             vocabulary.table(name).validate(value, prefix + name)
         elif name == "waive":
             _validate_waivers(value, prefix + name, vocabulary)
+        elif name == "bounds":
+            _validate_bounds(value, prefix + name, vocabulary)
         elif name not in other_keys:
-            hint = suggestion(name, [*vocabulary.names, "waive", *other_keys])
+            hint = suggestion(name, [*vocabulary.names, "waive", "bounds", *other_keys])
             raise InputError(f"unknown table or key '{prefix}{shorten(name, 60)}'{hint}")
 
 
@@ -146,6 +163,23 @@ def _validate_waivers(waivers: Any, where: str, vocabulary: "Vocabulary") -> Non
                 raise InputError(
                     f"{where}[{number}]: unknown {key} '{word}'{suggestion(word, known)}"
                 )
+
+
+def _validate_bounds(bounds: Any, where: str, vocabulary: "Vocabulary") -> None:
+    BOUNDS.validate(bounds, where)
+    known = [name for name in vocabulary.check_ids() if name.split(".")[0] in vocabulary.names]
+    for number, bound in enumerate(bounds, 1):
+        if "min" not in bound and "max" not in bound:
+            raise InputError(f"{where}[{number}] needs 'min' or 'max'")
+        if bound["id"] not in known:
+            word = shorten(bound["id"], 60)
+            raise InputError(f"{where}[{number}]: unknown id '{word}'{suggestion(word, known)}")
+
+
+def _added_bounds(old: List[Dict[str, Any]], new: List[Dict[str, Any]]) -> List[Dict[str, Any]]:
+    """Returns both, less the old ones that a new one of the same id and subject replaces."""
+    replaced = {(bound["id"], bound.get("subject")) for bound in new}
+    return [bound for bound in old if (bound["id"], bound.get("subject")) not in replaced] + new
 
 
 def _applies(override: Dict[str, Any], names: Sequence[str], cpu_model: Optional[str]) -> bool:

@@ -152,6 +152,22 @@ class Table(Field):
                 raise InputError(f"{where} needs the key '{key}'")
 
 
+class Bounded(Table):
+    """A table that also takes `min` and `max`."""
+
+    def __init__(self, fields: Dict[str, Field], required: Sequence[str] = ()) -> None:
+        limits = {
+            key: Number(f"A {side} value fails", -1e300, 1e300)
+            for key, side in (("min", "lower"), ("max", "higher"))
+        }
+        super().__init__({**fields, **limits}, required=required)
+
+    def _validate_content(self, value: Dict[str, Any], where: str) -> None:
+        super()._validate_content(value, where)
+        if value.get("min", -1e300) > value.get("max", 1e300):
+            raise InputError(f"{where}: min is above max")
+
+
 def _limit_length(value: Union[List[Any], Dict[str, Any]], where: str) -> None:
     if len(value) > MAX_ITEMS:
         raise InputError(f"{where} has {len(value)} entries; the limit is {MAX_ITEMS}")

@@ -5,6 +5,7 @@ import pytest
 from hwcheck import api
 from hwcheck.model import Report
 from tests.lab.browser import Browser
+from tests.report import racks
 from tests.report.fleets import fleet, hostile, node
 
 pytestmark = pytest.mark.rig
@@ -75,3 +76,26 @@ def test_markup_from_a_node_stays_text(show):
     assert page.texts("img") == []
     for part in ("article", "#rows", "#detail"):
         assert "</script><img src=x onerror=alert(1)>" in page.texts(part)[0]
+
+
+def test_a_rack_shows_each_distribution_and_names_its_outliers(show):
+    odd = {
+        7: {"speed": 0.75, "slow_in": "bandwidth numa-1", "memory": "220.1 GiB"},
+        40: {"speed": [0.85, None], "slow_in": "latency"},
+        **{n: {"speed": 0.8, "slow_in": "socket", "bios": "1.9"} for n in range(90, 98)},
+    }
+    report, _ = racks.check(
+        racks.rack(200, odd=odd, noise=0.01) + racks.rack(3, racks.XEON, 201, noise=0.01)
+    )
+    page = show(report)
+    assert page.texts("#exclude") == ["--exclude=nid[0007,0040,0090-0097]"]
+    assert len(page.texts(".series svg[role=img]")) == 20
+    assert page.texts(".outliers .chip")[0].startswith("nid0007 3")
+    assert {text.split()[0] for text in page.texts(".outliers .unknown")} == {"nid0040"}
+    slow, limit, usual = (
+        page.evaluate(f"document.querySelector('.series {part}').getBoundingClientRect().x")
+        for part in ("rect.fail", "line.limit", "line")
+    )
+    assert slow < limit < usual
+    page.click(".outliers .chip")
+    assert "It differs in memory (220.1 GiB, not 251.5 GiB)" in page.texts("#detail")[0]

@@ -99,7 +99,7 @@ def _check_node(
     verdict.waive(found, waivers)
     others = [area for area in areas.NAMES if area in tables and area not in _CHECKED_BY_THE_METHOD]
     if others and not settings.set_name:
-        content = {name: tables[name] for name in (*others, "waive") if name in tables}
+        content = {name: tables[name] for name in (*others, "waive", "bounds") if name in tables}
         if "ranks" in tables.get("job", {}):
             content["job"] = {"ranks": tables["job"]["ranks"]}
         report = Report([runner.check_node(areas.ALL, runner.Request(spec.Spec(content), others))])

@@ -5,9 +5,9 @@ from typing import List
 from hwcheck import model
 from hwcheck.model import Report
 from hwcheck.nodeset import brief, fold
-from hwcheck.report import caveats, fleet, outliers
+from hwcheck.report import caveats, fleet, outliers, series
 from hwcheck.report.page import BOLD, COLOURS, DIM, YELLOW, Page
-from hwcheck.text import counted
+from hwcheck.text import amount, counted
 
 _MAX_LINES = 4
 
@@ -24,6 +24,7 @@ def add_fleet(page: Page, report: Report) -> None:
         if group.required:
             _add_required(page, group)
     _add_lesser(page, [group for group in groups if not group.required])
+    _add_values(page, report)
     _add_outliers(page, report)
     add_login(page, report)
     page.gap()
@@ -79,6 +80,21 @@ def _add_lesser(page: Page, groups: List[fleet.CauseGroup]) -> None:
     for group in groups:
         text = f"{group.title or 'found'}, on {brief(group.nodes)}"
         page.add(f"{group.cause}:", text, 2, COLOURS.get(group.status, BOLD), hang=4)
+
+
+def _add_values(page: Page, report: Report) -> None:
+    for kind in series.kinds(report.nodes):
+        page.gap()
+        page.add(f"Measured on {counted(len(kind.nodes), 'node')}:", kind.title, colour=BOLD)
+        for name, group in kind.by_check().items():
+            values = [value for each in group for value in each.values]
+            usual = max(group, key=lambda each: len(each.members))
+            text = f"{amount(usual.centre, usual.sample.unit)} is usual"
+            text += f" for {usual.sample.subject}" if len(group) > 1 else ""
+            text += f"; all from {amount(min(values))} to {amount(max(values))}"
+            ahead = {node for each in group for node in each.ahead()}
+            text += f". Far better than usual: {brief(ahead)}" if ahead else ""
+            page.add(f"{name}:", text, 2, hang=4)
 
 
 def _add_outliers(page: Page, report: Report) -> None:

@@ -140,6 +140,9 @@ for (const link of document.querySelectorAll("[data-cause]")) {
     draw();
   });
 }
+for (const chip of document.querySelectorAll("[data-node]")) {
+  chip.addEventListener("click", () => showNode(nodes.find(({ name }) => name === chip.dataset.node)));
+}
 byId("legend").append("Filled marks are required.", ...Object.entries(MARKS)
   .flatMap(([status, mark]) => [element("span", `mark ${status}`, mark), `${status} `]));
 if (nodes.length > 1) drawTiles(); else showNode(nodes[0], "", false);

@@ -8,9 +8,10 @@ from typing import Any
 
 from hwcheck import areas, model
 from hwcheck.model import Finding, NodeReport, Report
+from hwcheck.node.system import comparing
 from hwcheck.nodeset import brief, fold
 from hwcheck.report import caveats, fleet, outliers, placement_map
-from hwcheck.report.formats.html import page
+from hwcheck.report.formats.html import distributions, page
 from hwcheck.report.page import Style, fix_lines
 from hwcheck.text import counted, printable
 
@@ -40,6 +41,7 @@ def render(report: Report, style: Style) -> str:
         verdicts=verdicts,
         groups=fleet.by_cause(report),
         exclusions=fleet.Exclusions(report),
+        kinds=distributions.of(report),
         outliers=outliers.find(report),
         cpu_models=outliers.cpu_models(report),
         login=outliers.login_differences(report),
@@ -106,6 +108,9 @@ class _Map:
         if facts != self._last_facts[0]:
             named = {"CPU": facts.get("cpu_model"), "user": facts.get("user")}
             shown = {**{k: v for k, v in named.items() if v}, **outliers.traits(facts)}
+            if self._in_full:
+                machine = comparing.flat(facts.get("machine") or {})
+                shown.update((name, text) for name, text in machine.items() if text)
             text = printable("; ".join(f"{name} {value}" for name, value in shown.items()))
             self._last_facts = facts, self._facts.setdefault(text, len(self._facts))
         return self._last_facts[1]
