@@ -60,7 +60,9 @@ def test_a_region_takes_as_long_as_its_slowest_thread():
 
 @pytest.mark.parametrize("layout", [{}, {"indent": 4, "sort_keys": True}])
 def test_papis_json_may_be_laid_out_anew(layout):
-    runs = parsed(json.dumps(json.loads(PAPI), **layout))
+    content = json.loads(PAPI.replace('"name":"fma"', '"name":"fm\u00e4", "later":"key"'))
+    runs = parsed(json.dumps(content, **layout))
+    assert runs[1].labels == {"region": "fm\u00e4"}
     assert list(map(values, runs)) == list(map(values, parsed(PAPI)))
 
 
@@ -115,6 +117,14 @@ def test_the_csv_of_many_threads_is_no_other_tools():
     audit = audited("\n".join(map(",".join, wide)))
     flops = by_region(audit, {"RETIRED_SSE_AVX_FLOPS_ALL": 1 / 64})
     assert (flops, audit.rows[0].scope) == (approx(FLOPS, 1e-3), "sum of 128 hardware threads")
+
+
+@pytest.mark.parametrize("between", [";", "\t", ", ", '","'])
+def test_a_spreadsheet_may_have_saved_the_csv(between):
+    quote = '"' * ('"' in between)
+    text = "\n".join(quote + line.replace(",", between) + quote for line in CSV.splitlines())
+    found, expected = ([(r.labels, r.seconds, values(r)) for r in parsed(t)] for t in (text, CSV))
+    assert found == expected and raised(text) == {}
 
 
 def test_an_event_with_options_has_its_own_name():

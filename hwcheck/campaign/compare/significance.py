@@ -69,7 +69,7 @@ class Test:
 
 def _mean(spread: Spread, step: float, is_count: bool) -> _Mean:
     # Three page faults against four may be chance, however well each repeats.
-    variance = max((spread.stdev or 0) ** 2, abs(spread.mean) if is_count else 0) / spread.runs
+    variance = max((spread.stdev or 0) ** 2, 1 if is_count else 0) / spread.runs
     # Runs that all say 3 s may have taken 3.4 s, and more of them do not help.
     rounding = step**2 / 12 if spread.min == spread.max else 0
     return _Mean(spread.mean, max(variance, rounding, SMALLEST**2), spread.runs)

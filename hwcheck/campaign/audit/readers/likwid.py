@@ -1,5 +1,6 @@
 """likwid-perfctr's tables and their CSV form, with a run for each region."""
 
+import csv
 import re
 from typing import Dict, List, Optional, Set, Tuple
 
@@ -15,6 +16,8 @@ _TITLE = re.compile(r"(?:Region (.+), )?Group (\d{1,4}): \S+")
 _CSV_TITLE = re.compile(r"TABLE,(?:Region (.+),)?Group (\d{1,4}) Raw,[^,]*,(\d{1,6}),*")
 _OTHER_CSV_TITLE = re.compile(r"TABLE,.*Group \d+ (?:Raw STAT|Metric(?: STAT)?),[^,]*,(\d{1,6}),*")
 _PROCESSOR = re.compile(r"CPU name:[\s,]+(.*?),*")
+# A spreadsheet may have saved the CSV in its own way.
+_CSV_HEADING = re.compile(r'"?(?:TABLE|CPU name:)"?([,;\t])')
 _BORDER = re.compile(r"\+[-+]+")
 _COUNTER = re.compile(r"([A-Z][A-Za-z0-9_]*?)C?\d*(:\S+)?")
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?|(-?\d\.\d{6}e[-+]\d\d)")
@@ -66,16 +69,19 @@ class Likwid(Reader):
         self._groups: Dict[Tuple[str, str], _Group] = {}
         self._group: Optional[_Group] = None
         self._other_rows_until = 0
+        self._separator = ","
 
     @staticmethod
     def begins(line: str) -> bool:
-        if not line.startswith(("Region ", "Group ", "TABLE,", "CPU name:")):
+        if not line.startswith(("Region ", "Group ", "TABLE", "CPU name:", '"TABLE', '"CPU name:')):
             return False
-        return any(each.fullmatch(line[:MAX_ROW]) for each in (_TITLE, _CSV_TITLE, _PROCESSOR))
+        return any(each.fullmatch(_heading(line)) for each in (_TITLE, _CSV_TITLE, _PROCESSOR))
 
     def take(self, line: str) -> bool:
         if self.begins(line):
-            self._take_heading(line[:MAX_ROW])
+            saved = _CSV_HEADING.match(line)
+            self._separator = saved.group(1) if saved else ","
+            self._take_heading(_heading(line))
             return True
         group = self._group
         if not group:
@@ -101,7 +107,7 @@ class Likwid(Reader):
 
     def _is_of_another_table(self, line: str, cells: List[str]) -> bool:
         """Claims the rest of the CSV, lest its rows of numbers pass for another tool's."""
-        title = _OTHER_CSV_TITLE.fullmatch(line[:MAX_ROW])
+        title = _OTHER_CSV_TITLE.fullmatch(_heading(line))
         if title:
             self._other_rows_until = self.line + 1 + int(title.group(1))
         return self.line <= self._other_rows_until or cells[0] in ("Region Info", "call count")
@@ -109,7 +115,10 @@ class Likwid(Reader):
     def pass_over(self, line: str) -> None:
         group = self._group
         is_open = group and group.threads and not group.is_closed
-        if is_open and line.count("," if group and group.rows_left is not None else "|") > 1:
+        if (
+            is_open
+            and line.count(self._separator if group and group.rows_left is not None else "|") > 1
+        ):
             self.report(line)
 
     def _take_heading(self, line: str) -> None:
@@ -127,10 +136,9 @@ class Likwid(Reader):
             self._groups[region, number] = self._group
             base.limit_runs(len(self._groups) + len(self._found))
 
-    @staticmethod
-    def _cells(line: str, group: _Group) -> List[str]:
+    def _cells(self, line: str, group: _Group) -> List[str]:
         if group.rows_left is not None:
-            return line.rstrip(",").split(",") if "," in line else []
+            return _split(line, self._separator) if self._separator in line else []
         is_row = line.startswith("|") and line.endswith("|")
         return [cell.strip() for cell in line[1:-1].split("|")] if is_row else []
 
@@ -173,6 +181,23 @@ class Likwid(Reader):
     def finish(self) -> List[Found]:
         self._end_the_call()
         return self._found
+
+
+def _split(line: str, separator: str) -> List[str]:
+    """Returns the cells, less the empty ones that pad the line."""
+    try:
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    except csv.Error:
+        return []
+    while cells and not cells[-1].strip():
+        cells.pop()
+    return [cell.strip() for cell in cells]
+
+
+def _heading(line: str) -> str:
+    """Returns a heading as likwid-perfctr writes it."""
+    saved = _CSV_HEADING.match(line)
+    return ",".join(_split(line[:MAX_ROW], saved.group(1))) if saved else line[:MAX_ROW]
 
 
 def _value(cell: str) -> Optional[float]:

@@ -3,6 +3,7 @@
 PAPI 7 writes an entry for each pass through a region, so the file is read a token at a time.
 """
 
+import json
 import os
 import re
 from typing import Any, Dict, List, Optional, Sequence, Tuple
@@ -120,7 +121,8 @@ class PapiRegions(Reader):
         for event, value in content.items():
             if isinstance(value, dict):  # It has the program's own reads too.
                 value = value.get("region_value", value.get("total"))
-            if event in _NO_EVENTS:
+            is_defined = event in (_TIME, _CYCLES) or self._definition(event)
+            if event in _NO_EVENTS or ("event_definitions" in self._heading and not is_defined):
                 continue
             if not (isinstance(value, str) and re.fullmatch(r"-?[0-9]+", value)):
                 raise Unreadable(f"PAPI prints whole numbers, and {event[:100]} is none")
@@ -143,7 +145,7 @@ class PapiRegions(Reader):
 
     def _run(self, region: str, threads: Sequence[Values]) -> Measurement:
         run = Measurement(PAPI_REGIONS, f"one process, sum of {counted(len(threads), 'thread')}")
-        run.labels, model = {REGION: region}, self._heading.get("cpu_info")
+        run.labels, model = {REGION: _unescaped(region)}, self._heading.get("cpu_info")
         run.hardware["cpu_model"] = " ".join(model.split()) if isinstance(model, str) else None
         for event in dict.fromkeys(event for values in threads for event in values):
             values = [each[event] for each in threads if event in each]
@@ -163,6 +165,14 @@ class PapiRegions(Reader):
                 modes = "u" if event.startswith("PAPI_") else ""
                 run.counters[event] = Count(sum(values), modes=modes)
         return run
+
+
+def _unescaped(name: str) -> str:
+    """Returns the name as PAPI had it, if another program has written the file anew."""
+    try:
+        return str(json.loads(f'"{name}"')) if "\\u" in name else name
+    except ValueError:
+        return name
 
 
 def join_ranks(runs: Sequence[Measurement]) -> List[Measurement]:
