@@ -78,6 +78,18 @@ def test_a_slowdown_of_a_tenth_is_found_every_time(shape):
         assert (found.changes[0].verdict, found.verdict, found.exit_code) == ("worse", "worse", 1)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("shape", "least"), [({"configurations": 50}, 100), ({"repeats": 4}, 95), ({"repeats": 3}, 70)]
+)
+def test_how_often_it_is_found_among_many_or_with_few_runs(shape, least):
+    found = 0
+    for dice in map(random.Random, range(100)):
+        old, new = (simulated(dice, 0.02, slowdown=each, **shape) for each in (1, 1.1))
+        found += compared(old, new).changes[0].verdict == "worse"
+    assert found >= least
+
+
 @pytest.mark.parametrize(("few", "many"), [(5, 5), (2, 20)])
 def test_the_interval_holds_the_true_ratio(few, many):
     held = 0
