@@ -56,7 +56,7 @@ def of_labels(title: str, values: Sequence[float]) -> Scale:
     """Returns a scale with a tick at each value that has room for one."""
     low, high = min(values), max(values)
     # Core counts usually double, and would crowd at the left.
-    if 0 < 8 * low <= high:
+    if 1e-30 < 8 * low <= high:
         room = (high / low) ** 0.05
         scale = Scale(f"{title} (logarithmic)", low / room, high * room, [], is_logarithmic=True)
     else:
