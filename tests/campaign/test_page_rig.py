@@ -18,7 +18,9 @@ from hwcheck.campaign.measurement import Count, Format, Measurement
 from hwcheck.engine.context import to_finding
 from hwcheck.engine.outcome import Measured, passed
 from hwcheck.model import NodeReport, Report
+from hwcheck.report import loading
 from hwcheck.report.page import Style
+from tests.areas.performance.machines import Machine
 from tests.campaign.samples import counts
 from tests.lab.browser import Browser
 from tests.support import hwcheck, write_tree
@@ -105,6 +107,15 @@ def test_the_speed_up_is_over_the_fewest_cores():
 def test_roofs_are_those_of_the_same_hardware_measured_whole(nodes, expected):
     found, notes = roofs.of_rows(sweep().rows, [Report(nodes)])
     assert (found, bool(notes)) == (expected, not expected)
+
+
+def test_the_roofs_are_what_the_area_measures_on_all_cores(tmp_path):
+    # Each core of this machine moves 5 GB/s and does 48 GFLOP/s.
+    checks = Machine(numa=(4, 4, 4, 4), sockets=2).check(tmp_path).values()
+    report = Report([NodeReport("nid001", "node", EPYC, list(checks), ["performance"])])
+    write_tree(tmp_path, {"node.json": json.dumps(report.to_json())})
+    found, _ = roofs.of_rows(sweep().rows, [loading.merged([str(tmp_path / "node.json")])])
+    assert found == [(approx(80, rel=0.02), approx(768, rel=0.02), "16 cores of nid001")]
 
 
 def test_a_report_in_the_campaigns_folder_gives_the_roofs(tmp_path):
