@@ -16,6 +16,7 @@ IN_PLAIN_SURVEY = {
     "perfctr": True,
     "energy": True,
     "uncore": True,
+    "metrics": False,
     "pcp": True,
     "sysstat": True,
     "system": True,

@@ -26,6 +26,7 @@ ALIKE = Check("audit.alike", "Runs with the same labels measured the same thing"
 STEADY = Check("audit.steady", "Repeats agree")
 POSSIBLE = Check("audit.possible", "Every figure can be true")
 FIGURE = Check("audit.figure", "The program printed each figure that was asked for")
+METRIC = Check("audit.metric", "A metric has a value, of all the work, from runs that are alike")
 TREND = Check("audit.trend", "A figure follows the trend that was stated")
 
 
@@ -271,4 +272,27 @@ TREND_BROKEN = Cause(
     "a figure does not follow the stated trend",
     "Either the expectation or a configuration's measurement is wrong.",
     Fix(user="Repeat the configurations that are named."),
+)
+METRIC_MISSING = Cause(
+    "metric-missing",
+    "a metric that was asked for has no value",
+    "The rotation stopped before all its events were counted, a counter was lost during the runs, "
+    "or other tasks shared the node in each of them.",
+    Fix(user="Mend what the other flags name. To redo runs, give another --label or --results."),
+)
+COUNTED_APART = Cause(
+    "counted-apart",
+    "a metric combines runs that may have differed",
+    "Its events did not fit one run. Nothing shows that the runs did the same work, or, where each "
+    "counted some of the memory channels, that they used the same NUMA nodes.",
+    Fix(
+        user="Pin the program to its CPUs, and count instructions in each run, as "
+        "--anchor instructions does. Ask for fewer events beside the metric."
+    ),
+)
+TOO_SHORT_FOR_ENERGY = Cause(
+    "too-short-for-energy",
+    "a run is too short for its energy to be measured",
+    "Energy counters move in steps, some only ten times a second.",
+    Fix(user="Make each run last a second or more."),
 )

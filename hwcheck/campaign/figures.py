@@ -18,14 +18,11 @@ from hwcheck.campaign.typed_json import build
 from hwcheck.engine.outcome import Outcome, failed, passed, warned
 from hwcheck.errors import InputError
 from hwcheck.node.files import atomic_write
+from hwcheck.proofs.metrics.recipes import OUR_COLUMNS
 from hwcheck.text import shorten
 
 FILE = "figures.json"
 _CHOICES = ("first", "last", "min", "max", "mean", "sum")
-_OUR_COLUMNS = re.compile(
-    r"(baseline_)?seconds|ipc|ghz|joules|watts|flops(_per_(cycle|byte))?|gflop_per_(s|joule)|"
-    r"memory_gb_per_s|command|trusted|flags|runs?|ranks|scope|variant|set|path|cpus|kernel|sockets"
-)
 _OPTION = re.compile(r"([A-Za-z_][\w.-]{0,59})(?::(\w+))?=(.+)", re.DOTALL)
 _OUTPUT = re.compile(r"std(?:out|err)(\.\d+)?")
 _EXPONENT = rb"[eEdD][-+]?\d+"
@@ -71,7 +68,7 @@ def parse(text: str) -> Wanted:
     name, choice, pattern = option.groups("")
     if choice:
         values.one_of(choice, _CHOICES, "choice")
-    if _OUR_COLUMNS.fullmatch(name):
+    if OUR_COLUMNS.fullmatch(name):
         raise ValueError(f"{name} is one of hwcheck's own columns; call yours own_{name}")
     try:
         groups = _compiled(pattern).groups

@@ -1,9 +1,10 @@
 """One run's results, whichever tool took them."""
 
-from typing import Any, Dict, List, NamedTuple, Optional, Set, Tuple
+from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Set, Tuple
 
 from hwcheck.campaign.causes import INTERRUPTED, LAUNCHER_COUNTED, RANKS_MISSING
 from hwcheck.model import Finding
+from hwcheck.proofs.metrics.recipes import Proven
 
 JOULES, WATTS = "J", "W"
 # The label of a run that is one marked part of a program.
@@ -27,6 +28,18 @@ class Format(NamedTuple):
 
 
 OWN_RUN = Format("run", "run")
+
+
+class Metrics(NamedTuple):
+    """The recipes that were proven for a run, on any of its nodes.
+
+    was_shared  whether other tasks were busy on one of the nodes
+    pages       each NUMA node's share of the run's memory, where that decides its channels
+    """
+
+    proven: Sequence[Proven] = ()
+    was_shared: bool = False
+    pages: Optional[Dict[str, float]] = None
 
 
 class Count:
@@ -91,6 +104,7 @@ class Measurement:
         self.cpu_seconds: Optional[float] = None
         self.user_seconds: Optional[float] = None
         self.joules: Optional[float] = None
+        self.metrics = Metrics()
         self.ranks: Optional[int] = None
         self.nodes = 1
         self.hosts: List[str] = []

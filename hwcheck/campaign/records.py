@@ -13,6 +13,7 @@ from hwcheck import textfile
 from hwcheck.campaign.typed_json import Mismatch, build
 from hwcheck.errors import InputError
 from hwcheck.node import cpulist
+from hwcheck.proofs.metrics.recipes import Proven
 
 SCHEMA = 1
 FORMAT = "hwcheck-run"
@@ -48,12 +49,16 @@ class Energy(NamedTuple):
 
 
 class Scheduling(NamedTuple):
-    """Seconds: that the threads were seen to run and wait, and that any task ran on their CPUs."""
+    """Seconds: that the threads were seen to run and wait, and that any task ran on their CPUs.
+
+    `node_busy` is the same for all of the node's CPUs.
+    """
 
     ran: float
     waited: float
     longest_wait: float
     cpus_busy: float
+    node_busy: Optional[float] = None
 
 
 class Identity(NamedTuple):
@@ -122,6 +127,7 @@ class Record(NamedTuple):
     scheduling: Optional[Scheduling] = None
     warnings: Sequence[NodeWarning] = ()
     identity: Optional[Identity] = None
+    metrics: Sequence[Proven] = ()
 
     @property
     def ended(self) -> float:
@@ -206,6 +212,8 @@ def from_json(content: Dict[str, Any], folder: str) -> Record:
         cpulist.parse(record.identity.cpus if record.identity else "")
     except ValueError:
         raise Mismatch("identity.cpus") from None
+    if not all(each.is_valid for each in record.metrics):
+        raise Mismatch("metrics")
     return record
 
 

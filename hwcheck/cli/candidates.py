@@ -9,6 +9,7 @@ from hwcheck.cli import COMMANDS, command_module
 from hwcheck.cli.parser import Parser
 from hwcheck.cli.shell_scripts import SCRIPTS
 from hwcheck.hooks import KINDS
+from hwcheck.proofs.metrics.recipes import METRICS
 
 Offer = Tuple[str, Dict[str, str]]
 
@@ -71,6 +72,8 @@ def _value(option: Action, typed: str) -> Offer:
         return NOTHING, _in_a_list(typed, _plain(areas.NAMES))
     if option.metavar == "CAUSE,...":
         return NOTHING, _in_a_list(typed, _causes())
+    if option.metavar == "METRIC,...":
+        return NOTHING, _in_a_list(typed, _plain(METRICS))
     if option.dest in _USUAL_VALUES:
         kind, usual = _USUAL_VALUES[option.dest]
         return kind, _plain(usual)

@@ -110,6 +110,11 @@ def add_anchor(add: Callable[..., object], about: str) -> None:
     add("--anchor", metavar="EVENT", action=Many, help=about)
 
 
+def add_metrics(add: Callable[..., object]) -> None:
+    about = "flops, memory, cache, branch, energy or a spec's own; each is proven on the node first"
+    add("--metrics", metavar="METRIC,...", action=Many, help=about)
+
+
 def add_timeout(add: Callable[..., object], about: str) -> None:
     add("--timeout", metavar="SECONDS", type=values.seconds, default=DEFAULT_TIMEOUT, help=about)
 

@@ -5,16 +5,33 @@ import re
 from typing import Any, Dict, List, Optional, Tuple
 
 from hwcheck import areas, spec, textfile, values
-from hwcheck.campaign.plan import event_lists, event_plan, exports, plan_here, planner, planning
+from hwcheck.campaign.plan import (
+    event_lists,
+    event_plan,
+    exports,
+    metric_sets,
+    plan_here,
+    planner,
+    planning,
+)
 from hwcheck.campaign.plan.event_plan import EventPlan, PlanRequest
 from hwcheck.campaign.plan.perfctr import PPC_USER_MODE, PerfctrSource
 from hwcheck.campaign.typed_json import Mismatch
 from hwcheck.cli import console, route
-from hwcheck.cli.parser import ANY_NUMBER, Once, Parser, add_anchor, add_format, add_timeout
+from hwcheck.cli.parser import (
+    ANY_NUMBER,
+    Once,
+    Parser,
+    add_anchor,
+    add_format,
+    add_metrics,
+    add_timeout,
+)
 from hwcheck.engine import as_root
 from hwcheck.engine.runner import DEFAULT_TIMEOUT
 from hwcheck.errors import InputError
 from hwcheck.model import UNKNOWN
+from hwcheck.proofs.metrics.recipes import NODE_WIDE
 from hwcheck.proofs.perfctr import transcript
 from hwcheck.remote import asking
 from hwcheck.remote.route import Route
@@ -25,13 +42,14 @@ _MAX_FILE_BYTES = 1024 * 1024
 _COULD_NOT_TELL = 3
 
 PARSER = Parser(
-    "hwcheck plan [OPTION...] EVENT...",
+    "hwcheck plan [OPTION...] [EVENT...]",
     "Splits perf, PAPI or perfctr events into the fewest sets that count on the node, by trying "
-    "them. Exits 0 if every event has a place, 1 if some cannot be counted, 2 on bad input, and 3 "
-    "if it could not tell.",
+    "them. Exits 0 if every event and metric has a place, 1 if some cannot be counted, 2 on bad "
+    "input, and 3 if it could not tell.",
     ANY_NUMBER,
 )
 add = PARSER.add_argument
+add_metrics(add)
 add_anchor(add, "an event to put in every set; repeatable")
 add_format(add, exports.FORMATS, "spec")
 add(
@@ -62,6 +80,7 @@ add("--event-list", metavar="FILE", help="more perfctr events, in the form of `p
 
 class _Arguments(route.RouteArguments):
     anchor: List[str]
+    metrics: List[str]
     format: str
     source: Optional[str]
     effort: float
@@ -114,8 +133,9 @@ def _route(options: _Arguments, timeout: float) -> Route:
 
 def _request(options: _Arguments) -> PlanRequest:
     events, anchors = map(event_lists.split_names, (options.operands, options.anchor))
-    if not events:
-        raise InputError(f"name the events; usage: {PARSER.usage}")
+    metrics = event_lists.metric_names(options.metrics)
+    if not (events or metrics):
+        raise InputError(f"name the events, or --metrics; usage: {PARSER.usage}")
     names = event_lists.split_names([*events, *anchors])
     needed = exports.FORMATS[options.format]
     implied = "perfctr" if options.perfctr_output or options.event_list else None
@@ -123,6 +143,14 @@ def _request(options: _Arguments) -> PlanRequest:
     source = options.source or implied or (needed if spelt == "perf" else None) or spelt
     if (needed or source) != source or (implied or source) != source:
         raise InputError(f"these are {source} events, and the options are for {needed or implied}")
+    if metrics and source == "perfctr":
+        raise InputError("there are no metrics for perfctr; name its events")
+    node_wide = [name for name in metrics if name in NODE_WIDE]
+    if node_wide and needed:
+        raise InputError(
+            f"the format {options.format} counts one process, and {node_wide[0]} is the whole "
+            "node's; use `hwcheck run --metrics`"
+        )
     event_lists.validate(source, names)
     path = options.event_list
     data = textfile.read_limited(path, _MAX_FILE_BYTES, "the event list") if path else b""
@@ -130,7 +158,7 @@ def _request(options: _Arguments) -> PlanRequest:
     if path and not listing:
         raise InputError(f"the event list {path} is empty")
     is_guessed = not (options.source or needed)
-    return PlanRequest(source, events, anchors, options.effort, listing, is_guessed=is_guessed)
+    return PlanRequest(source, events, anchors, options.effort, listing, None, is_guessed, metrics)
 
 
 def _from_output(path: str, request: PlanRequest) -> EventPlan:
@@ -180,10 +208,15 @@ def _answers(plan: EventPlan, request: PlanRequest) -> bool:
     """Returns whether the plan has only what was asked for: its words end up in a script."""
     named = {event for events in plan.sets.values() for event in events} | set(plan.unavailable)
     numbers = [each for own in plan.specifiers.values() for each in own]
+    if not all(each.is_valid for each in plan.recipes):
+        return False
+    asked = {*request.events, *request.anchors, *request.metrics}
+    added = {*metric_sets.events_of(plan.recipes), *metric_sets.INSTRUCTIONS.values()}
+    is_either = request.is_guessed and "perfctr" not in (request.source, plan.source)
     return (
         list(plan.sets) == [set_name(number) for number in range(len(plan.sets))]
-        and named == {*request.events, *request.anchors}
-        and plan.source == request.source
+        and asked <= named | set(plan.metrics) <= asked | (added if plan.metrics else set())
+        and (plan.source == request.source or (is_either and plan.source in event_lists.SOURCES))
         and plan.reasons.keys() == plan.unavailable.keys()
         and (plan.source != "perfctr" or plan.specifiers.keys() == plan.sets.keys())
         and all(re.fullmatch(r"[0-9A-Fa-fxX/@]+", each) for each in numbers)

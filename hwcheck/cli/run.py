@@ -8,7 +8,7 @@ from hwcheck.campaign import figures
 from hwcheck.campaign.run import driver
 from hwcheck.campaign.run.settings import Console, Settings
 from hwcheck.cli import console, results
-from hwcheck.cli.parser import ANY_NUMBER, Arguments, Many, Once, Parser, add_anchor
+from hwcheck.cli.parser import ANY_NUMBER, Arguments, Many, Once, Parser, add_anchor, add_metrics
 from hwcheck.errors import InputError
 from hwcheck.node.proc.isolation import describe_exception
 
@@ -29,6 +29,7 @@ add(
     action=Many,
     help="events to split into sets; else the spec's",
 )
+add_metrics(add)
 add_anchor(add, "an event to put in every set; repeatable")
 add("--spec", metavar="FILE", action=Once, help="the sets, and what else the node must pass")
 add(

@@ -200,6 +200,7 @@ def test_rotated_sets_make_one_row():
     cycles = row.counters["cycles"]
     assert (cycles.mean, cycles.min, cycles.max, round(cycles.stdev)) == (5e9, 4e9, 6e9, 1414213562)
     means = {name: spread.mean for name, spread in row.figures.items()}
+    assert means.pop("branch_mpki") == pytest.approx(50 / 6e6)
     assert means == {"seconds": 2, "ipc": 1.25, "ghz": 2.5, "branch_miss_rate": 0.05}
 
 

@@ -46,6 +46,7 @@ from hwcheck.node.snapshot import Snapshot
 from hwcheck.node.system import cmdline, facts, load, machine, numastat
 from hwcheck.proofs import pmdumptext_config
 from hwcheck.proofs.craypat import variables
+from hwcheck.proofs.metrics import formula
 from hwcheck.proofs.perfctr import gathered, transcript
 from hwcheck.proofs.python import versions
 from hwcheck.report import formats
@@ -261,6 +262,11 @@ def _answers(text):
     return interpreter.PythonReply(programs.Completed(0, text)).loaded
 
 
+def _formula(text):
+    parsed = formula.parse(text)
+    parsed.value(dict.fromkeys(parsed.events, 1))
+
+
 def _requirement(text):
     _, wanted = versions.requirement(text)
     return (
@@ -336,6 +342,9 @@ TARGETS = {
     "pmdumptext": Target(_results, samples.PMDUMPTEXT, InputError),
     "likwid": Target(_results, samples.LIKWID, InputError),
     "papi regions": Target(_papi_ranks, samples.PAPI_REGIONS, InputError),
+    "formula": Target(
+        _formula, ["64 * (a.b:c + cpu/event=0x1,umask=2/u) / (-1.5e3 - L1-x)"], ValueError, WORD
+    ),
     "figure": Target(figures.parse, ["a.b:last=^T: +([0-9.]+)(?:s|ms)$"], ValueError, 4 * KIB),
     "noted figures": Target(_noted_figures, [samples.NOTED_FIGURES], InputError),
     "campaign": Target(_campaign, samples.RECORDS, InputError),

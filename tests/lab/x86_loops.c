@@ -64,6 +64,18 @@ int run(const char *name)
         LOOP("");
     else if (!strcmp(name, "fma"))
         LOOP("vfmadd231pd %%ymm0, %%ymm0, %%ymm1; addss %%xmm2, %%xmm2");
+    else if (!strcmp(name, "scalar-double"))
+        LOOP("addsd %%xmm0, %%xmm0; mulsd %%xmm1, %%xmm1; subsd %%xmm2, %%xmm2");
+    else if (!strcmp(name, "scalar-single"))
+        LOOP("addss %%xmm0, %%xmm0; mulss %%xmm1, %%xmm1");
+    else if (!strcmp(name, "vector-double"))
+        LOOP("vaddpd %%xmm0, %%xmm0, %%xmm0; vmulpd %%ymm1, %%ymm1, %%ymm1");
+    else if (!strcmp(name, "vector-single"))
+        LOOP("vaddps %%xmm0, %%xmm0, %%xmm0; vmulps %%ymm1, %%ymm1, %%ymm1");
+    else if (!strcmp(name, "fused-double"))
+        LOOP("vfmadd231sd %%xmm0, %%xmm0, %%xmm0; vfmsub231pd %%ymm1, %%ymm1, %%ymm1");
+    else if (!strcmp(name, "fused-single"))
+        LOOP("vfmadd231ss %%xmm0, %%xmm0, %%xmm0; vfnmadd231ps %%ymm1, %%ymm1, %%ymm1");
     else if (!strcmp(name, "memory"))
         LOOP("mov (%%rsp), %%rax; vmovups (%%rsp), %%ymm0; mov %%rax, (%%rsp)");
     else if (!strcmp(name, "branches"))
@@ -78,6 +90,8 @@ int run(const char *name)
         walk(32 << 20, 67, 2, 0);
     else if (!strcmp(name, "read-stream"))
         walk(32 << 20, 1, 8, 0);
+    else if (!strcmp(name, "half-read-stream"))
+        walk(32 << 20, 1, 4, 0);
     else if (!strcmp(name, "write-stream"))
         walk(32 << 20, 1, 8, 1);
     else if (!strcmp(name, "everything"))

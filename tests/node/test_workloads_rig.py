@@ -144,4 +144,5 @@ def test_wide_instructions_are_offered_only_to_cpus_that_have_them():
     assert widths("avx") == ({0, 128, 256}, set())
     assert widths("avx", "fma") == ({0, 128, 256}, {0, 128, 256})
     assert widths("avx", "fma", "avx512f")[1] == {0, 128, 256, 512}
-    assert workloads.offered("aarch64", ["clflush"]) == ["loop", "mixed", "walk", "spin"]
+    on_arm = ["loop", "mixed", "walk", "spin", "fused-vectors", "tosses"]
+    assert workloads.offered("aarch64", ["clflush"]) == on_arm

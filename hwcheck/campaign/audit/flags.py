@@ -5,6 +5,7 @@ from typing import Dict, Iterator, List, Optional, Tuple
 
 from hwcheck.campaign import causes, event_meanings
 from hwcheck.campaign.audit import derived
+from hwcheck.campaign.audit.metric_columns import MIN_ENERGY_SECONDS
 from hwcheck.campaign.causes import finding
 from hwcheck.campaign.measurement import JOULES, WATTS, Count, Measurement
 from hwcheck.engine.outcome import Outcome, failed, passed, warned
@@ -15,8 +16,6 @@ from hwcheck.text import counted, listed
 
 MIN_IPC, MAX_IPC = 0.005, 12
 LOW_SHARE_OF_CLOCK, LOW_GHZ = 0.5, 0.5
-# Some energy counters move only ten times a second, and Cray's in whole joules.
-MIN_ENERGY_SECONDS = 0.5
 _SLOWEST_UPDATE_SECONDS = 0.1  # Cray's
 _OF_ONE_SOCKET = re.compile(r"[a-z]+-[0-9]+")
 _USUAL_SOCKETS = 2

@@ -5,7 +5,7 @@ import os
 from typing import Any, Dict, Iterable, List, Optional, Sequence, Tuple
 
 from hwcheck.campaign import causes, figures, likeness
-from hwcheck.campaign.audit import disturbances, rank_groups, readers
+from hwcheck.campaign.audit import disturbances, metric_runs, rank_groups, readers
 from hwcheck.campaign.audit.readers.pat_report import add_absent
 from hwcheck.campaign.measurement import JOULES, OWN_RUN, Count, Measurement
 from hwcheck.campaign.records import PAT_REPORT, Reading, Record
@@ -46,6 +46,7 @@ def _launch(ranks: Sequence[Record]) -> Measurement:
     run.started, run.hosts = first.started, list(by_host)
     run.noticed += disturbances.judge(ranks)
     figures.add_to(run, [record.folder for record in ranks])
+    metric_runs.add_to(run, ranks)
     run.set_name, run.anchors = first.set, first.anchors
     run.status = next((record.status for record in ranks if record.status), 0)
     if first.ranks > 1:

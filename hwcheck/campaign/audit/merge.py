@@ -4,7 +4,7 @@ import re
 from typing import Any, Dict, Iterable, Iterator, List, Optional, Sequence, Set, Tuple
 
 from hwcheck.campaign import causes, event_meanings, likeness
-from hwcheck.campaign.audit import derived, flags
+from hwcheck.campaign.audit import derived, flags, metric_columns
 from hwcheck.campaign.audit.spread import Sample, Spread
 from hwcheck.campaign.causes import finding
 from hwcheck.campaign.measurement import JOULES, WATTS, Count, Measurement
@@ -38,7 +38,10 @@ class Row:
         self.scope = "; ".join(dict.fromkeys(run.scope for run in self.runs if run.scope))
         self.hardware = _hardware(runs)
         self.counters = _counters(self.runs)
-        self.figures = self._figures()
+        metrics = metric_columns.Columns(self.runs)
+        self.findings += metrics.findings
+        self.proofs = metrics.proofs
+        self.figures = self._figures(metrics.samples)
 
     @property
     def name(self) -> str:
@@ -50,7 +53,7 @@ class Row:
         """Returns the number of runs, less the logs and snapshots that were taken beside them."""
         return sum(run.repeats for run in self.runs if run.is_of_work) or len(self.runs)
 
-    def _figures(self) -> Dict[str, Spread]:
+    def _figures(self, metrics: Dict[str, List[Sample]]) -> Dict[str, Spread]:
         values: Dict[str, List[Sample]] = {}
         has_work = any(run.is_of_work for run in self.runs)
         for run in self.runs:
@@ -63,6 +66,7 @@ class Row:
         # Where no run has both events of a ratio, it comes from the means.
         for name, value in derived.ratios(self._means()).items():
             values.setdefault(name, [Sample(value)])
+        values.update(metrics)
         taken = {*values, *self.counters, *self.hardware}
         for run in self.runs:
             for name, value in run.figures.items():
@@ -88,6 +92,7 @@ class Row:
             "ranks": self.ranks,
             "scope": self.scope,
             "figures": {name: vars(spread) for name, spread in self.figures.items()},
+            "proofs": self.proofs,
             "counters": {name: spread and vars(spread) for name, spread in self.counters.items()},
             "hardware": self.hardware,
             "paths": list(dict.fromkeys(run.path for run in self.all_runs)),

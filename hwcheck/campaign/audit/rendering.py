@@ -9,6 +9,7 @@ from hwcheck.campaign.audit.auditing import Audit
 from hwcheck.campaign.audit.merge import Row
 from hwcheck.campaign.audit.spread import Spread, amount
 from hwcheck.model import FAIL, WARN, Finding
+from hwcheck.proofs.metrics.recipes import LOOSE, UNPROVEN
 from hwcheck.report.page import BOLD, GREEN, RED, YELLOW, Page, Style
 from hwcheck.text import counted, shorten
 
@@ -16,6 +17,7 @@ FORMATS = {".txt": "text", ".json": "json", ".csv": "csv", ".html": "html"}
 # The CSV of single runs, and the ending that asks for it.
 RUNS, RUNS_ENDING = "runs", ".runs.csv"
 HTML_MODULE = "hwcheck.campaign.audit.html_page"
+_PROOFS = {LOOSE: "  (loose proof)", UNPROVEN: "  (not proven)"}
 _MAX_FINDINGS, _MAX_COUNTERS = 8, 40
 
 
@@ -71,9 +73,12 @@ def _add_row(page: Page, row: Row) -> None:
     page.add(shorten(row.name, 80), f"({about})", colour=BOLD)
     counters = list(row.counters.items())
     shown = counters if page.style.verbose else counters[:_MAX_COUNTERS]
-    for name, spread in [*shown, *row.figures.items()]:
+    metrics = [(name, row.figures[name]) for name in row.proofs]
+    others = [(name, spread) for name, spread in row.figures.items() if name not in row.proofs]
+    for name, spread in [*metrics, *shown, *others]:
         mean = amount(spread.mean) if spread else "no value"
-        page.add(mean.rjust(22), f" {name}{_remark(spread)}", 2)
+        proof = _PROOFS.get(row.proofs.get(name, ""), "")
+        page.add(mean.rjust(22), f" {name}{_remark(spread)}{proof}", 2)
     if len(shown) < len(counters):
         page.add("", f"and {len(counters) - len(shown)} more counters", 2)
 

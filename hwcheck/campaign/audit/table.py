@@ -41,6 +41,8 @@ def _sections(audit: Audit, row: Row) -> List[Dict[str, Any]]:
         for name, spread in spreads.items():
             sections[-1][name] = spread and spread.mean
             sections[-1][f"{name} stdev"] = spread and spread.stdev
+            if name in row.proofs:
+                sections[-1][f"{name} proof"] = row.proofs[name]
     sections.append(row.hardware)
     # A label such as ranks=4 or sockets=1 must not be lost under our column of that name.
     taken = {

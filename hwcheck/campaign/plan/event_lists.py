@@ -22,6 +22,14 @@ def split_names(words: Sequence[str]) -> List[str]:
     return names
 
 
+def metric_names(words: Sequence[str]) -> List[str]:
+    """Returns the names that --metrics gives. Raises InputError if it gives none."""
+    names = split_names(words)
+    if words and not names:
+        raise InputError("--metrics names no metric")
+    return names
+
+
 def source_for(names: Sequence[str]) -> str:
     """Returns perf, papi or perfctr, by how the events are spelt.
 

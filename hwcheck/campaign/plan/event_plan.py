@@ -3,6 +3,7 @@
 from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence
 
 from hwcheck.campaign import typed_json
+from hwcheck.proofs.metrics.recipes import Proven
 
 SCHEMA = 1
 
@@ -10,7 +11,7 @@ SCHEMA = 1
 class PlanRequest(NamedTuple):
     """`event_list` is the text of more perfctr events, and `library` the path of a libpapi.
 
-    With `is_guessed`, only the names' spelling chose the source.
+    With `is_guessed`, only the names' spelling chose the source. `metrics_table` is the spec's.
     """
 
     source: str
@@ -20,6 +21,8 @@ class PlanRequest(NamedTuple):
     event_list: str = ""
     library: Optional[str] = None
     is_guessed: bool = False
+    metrics: Sequence[str] = ()
+    metrics_table: Mapping[str, Any] = {}
 
 
 class Reason(NamedTuple):
@@ -38,6 +41,8 @@ class EventPlan(NamedTuple):
     unavailable  the cause for each event that is left out
     specifiers   for perfctr, each set as `perfex -e` takes it
     tried        for perfctr, whether the sets were put to the driver
+    metrics      what the proof of each metric showed. One that is refused is in `unavailable`
+    own_recipes  those of `recipes` that are the spec's, as it gave them
     """
 
     source: str
@@ -54,11 +59,15 @@ class EventPlan(NamedTuple):
     tried: bool = True
     node: str = ""
     login_node: bool = False
+    metrics: Mapping[str, str] = {}
+    recipes: Sequence[Proven] = []
+    own_recipes: Mapping[str, Any] = {}
 
     def to_json(self) -> Dict[str, Any]:
         """Returns the plan as `--format json` prints it."""
         unused = () if self.source == "perfctr" else ("specifiers", "perfex_options", "tried")
         fields = {name: value for name, value in self._asdict().items() if name not in unused}
+        fields["recipes"] = [dict(each._asdict()) for each in self.recipes]
         reasons = {name: dict(each._asdict()) for name, each in self.reasons.items()}
         return {"schema": SCHEMA, **fields, "reasons": reasons}
 

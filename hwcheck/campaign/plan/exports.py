@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import starmap
 from shlex import quote
 from typing import List
 
@@ -51,24 +52,33 @@ def summary(plan: EventPlan) -> List[str]:
     lines = [f"{counted(len(plan.sets), 'set')}, {how} {plan.node}."]
     if plan.minimal:
         lines.append(f"Proven minimal{why}.")
+    elif plan.metrics:
+        lines.append("Each recipe's events share a set where they fit one.")
     else:
         lines.append(
             f"Not proven minimal; --effort searches longer. At least {plan.least_sets}{why}."
         )
     if plan.unverified and plan.source != "perfctr":
         lines.append(f"These start, with no known answer to verify: {listed(plan.unverified)}.")
+    lines += [f"Metric {name}: {said}" for name, said in plan.metrics.items()]
     if plan.login_node:
         lines.append("That is no compute node, so the sets may not count in a job.")
     return lines + [f"Left out: {name} ({cause})" for name, cause in plan.unavailable.items()]
 
 
 def _spec(plan: EventPlan) -> str:
-    lines = [toml.pair("schema", spec.SCHEMA), "", f"[{AREAS[plan.source]}.sets]"]
-    for label, events in plan.sets.items():
+    lines = [toml.pair("schema", spec.SCHEMA)]
+    sets = {label: events for label, events in plan.sets.items() if events}  # Energy takes none.
+    lines += ["", f"[{AREAS[plan.source]}.sets]"] if sets else []
+    for label, events in sets.items():
         # A check takes a number's place in its set for its counter, and cannot mix it with names.
         if plan.source == "perfctr" and any(re.match(r"\d", event) for event in events):
             events = plan.specifiers[label]
         lines.append(toml.pair(label, events))
+    if plan.metrics:
+        lines += ["", "[metrics]", toml.pair("require", list(plan.metrics))]
+    if plan.own_recipes:
+        lines += ["", "[metrics.recipes]", *starmap(toml.pair, plan.own_recipes.items())]
     return "\n".join(lines) + "\n"
 
 

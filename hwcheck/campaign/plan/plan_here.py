@@ -5,10 +5,10 @@ import os
 from typing import Any, Dict, Optional, Sequence
 
 from hwcheck import secrets
-from hwcheck.campaign.plan import planning
+from hwcheck.campaign.plan import metric_sets, planning
 from hwcheck.campaign.plan.event_plan import PlanRequest
 from hwcheck.campaign.plan.perfctr import PerfctrSource, gather
-from hwcheck.campaign.plan.sources import LiveSource, PapiSource, PerfSource
+from hwcheck.campaign.plan.sources import LiveSource, PapiSource, PerfSource, papi_path
 from hwcheck.engine import as_root, verdict
 from hwcheck.engine.context import Context, Plan
 from hwcheck.engine.job import worker
@@ -30,8 +30,7 @@ from hwcheck.text import last_line
 def live_source(node: Node, name: str, library: Optional[str]) -> LiveSource:
     if name == "perf":
         return PerfSource(node)
-    path = library and os.path.abspath(os.path.expandvars(os.path.expanduser(library)))
-    return PapiSource(node, path)
+    return PapiSource(node, papi_path(library))
 
 
 def best_source(node: Node, guess: str, names: Sequence[str], library: Optional[str]) -> str:
@@ -53,6 +52,7 @@ def plan_here(request: Dict[str, Any], spec: Dict[str, Any], seconds: float) -> 
     node = LiveNode()
     tables = Spec(spec).for_node(identity.names(node), facts.cpu_model(node))
     request = {**request, "library": tables.get("papi", {}).get("library")}
+    request["metrics_table"] = tables.get("metrics", {})
     known = secrets.known()
     known.learn_spec(tables)
     if "job" in tables:
@@ -78,8 +78,17 @@ def _answer(fields: Dict[str, Any]) -> Dict[str, Any]:
         name = request.source
         if request.is_guessed:
             name = best_source(node, name, [*request.events, *request.anchors], request.library)
-        with live_source(node, name, request.library) as source:
-            return planning.make(source, *arguments).to_json()
+        if not request.metrics:
+            with live_source(node, name, request.library) as source:
+                return planning.make(source, *arguments).to_json()
+        is_open = request.is_guessed and not (request.events or request.anchors)
+        table = request.metrics_table
+        choice = metric_sets.choose(
+            node, request.metrics, table, None if is_open else name, request.library
+        )
+        with live_source(node, choice.source, request.library) as source:
+            base = planning.make(source, *arguments)
+            return metric_sets.complete(source, base, choice, table).to_json()
     except InputError as error:
         return {"refused": str(error)}
 

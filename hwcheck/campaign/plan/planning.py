@@ -82,12 +82,12 @@ def make(
         why=why if len(proven) == len(sets) else "",
         unverified=[name for name in counting if not alone[name].evidence.get("verified", True)],
         unavailable={name: each.cause.id for name, each in faults.items() if each.cause},
-        reasons={name: _reason(each) for name, each in faults.items()},
+        reasons={name: reason_for(each) for name, each in faults.items()},
     )
     return source.complete(plan)
 
 
-def _reason(outcome: Outcome) -> Reason:
+def reason_for(outcome: Outcome) -> Reason:
     return Reason(outcome.status, outcome.summary, vars(outcome.fix or Fix()))
 
 

@@ -11,22 +11,26 @@ from hwcheck.engine.outcome import CAUSES, Fix, Outcome, StopCheck, passed
 from hwcheck.engine.survey import survey
 from hwcheck.errors import Untrusted
 from hwcheck.node import Node
-from hwcheck.node.pmu import counting, perf_event
+from hwcheck.node.pmu import perf_event
 from hwcheck.node.pmu.workloads import MIXED
-from hwcheck.proofs.counters import causes, known_answers, resolving
-from hwcheck.proofs.counters.events import judge_events
+from hwcheck.proofs.counters import causes, resolving
+from hwcheck.proofs.counters.events import judge_events, start_together
 from hwcheck.proofs.counters.placement import Layout
 from hwcheck.proofs.papi import events as papi_events
 from hwcheck.proofs.papi.library import UNCORE_COMPONENT, Papi
 
 _MAX_COPIES, _MAX_FILLERS = 64, 16
-_TURNS_TO_START = 1000
 
 
 def _kept_if_loose(outcome: Outcome) -> Outcome:
     """Returns a count outside loose bounds as a pass that is not verified: it stays in a plan."""
     is_loose = outcome.cause is causes.COUNTS_UNEXPECTED
     return passed(outcome.summary, verified=False) if is_loose else outcome
+
+
+def papi_path(library: Optional[str]) -> Optional[str]:
+    """Returns the path of the libpapi that a spec names."""
+    return library and os.path.abspath(os.path.expandvars(os.path.expanduser(library)))
 
 
 class LiveSource(Source):
@@ -98,14 +102,7 @@ class PerfSource(LiveSource):
                 return
 
     def fits(self, events: Sequence[str]) -> bool:
-        """Runs the check's trial briefly, on one CPU of each PMU, and with no known answers."""
-        for group in resolving.groups(self.layout, events):
-            probe = counting.count_whole_cpus if group[0].system_wide else counting.count_loop
-            own = [placement.event for placement in group]
-            (trial,) = self.node.probe(probe, own, group[0].cpus[:1], _TURNS_TO_START)
-            if known_answers.fault_in(trial, ()):
-                return False
-        return True
+        return start_together(self.layout, events)
 
     def pool(self, event: str) -> str:
         pmu = resolving.place(self.layout, event)[0].pmu

@@ -3,17 +3,19 @@
 from typing import Any, Dict, List, Optional, Sequence
 
 from hwcheck.campaign.audit.merge import BASELINE
-from hwcheck.campaign.plan import event_lists
+from hwcheck.campaign.plan import event_lists, metric_sets
 from hwcheck.campaign.records import Record
 from hwcheck.campaign.run.settings import Settings
 from hwcheck.errors import InputError
+from hwcheck.proofs.metrics import wanted
+from hwcheck.proofs.metrics.recipes import Proven
 from hwcheck.text import set_name, shorten, suggestion
 
 DEFAULT_EVENTS = ["cycles", "instructions"]
 
 
 class Choice:
-    """Either `sets`, or `events` that are still to be split."""
+    """Either `sets`, or `events` that are still to be split; and `metrics` to add to them."""
 
     def __init__(self, settings: Settings, tables: Dict[str, Any]) -> None:
         self.anchors = event_lists.split_names(settings.anchor)
@@ -23,7 +25,14 @@ class Choice:
         only = settings.set_name
         if settings.events and not self.events:
             raise InputError("--events names no event")
-        if not self.events:
+        self.metrics = event_lists.metric_names(settings.metrics)
+        is_apart = only or self.source == "craypat"
+        if self.metrics and is_apart:
+            other = "--set, which proves no recipe" if only else "CrayPat"
+            raise InputError(f"--metrics cannot be combined with {other}")
+        if not (self.events or self.metrics):
+            if "metrics" in tables and not is_apart:
+                self.metrics = wanted.required_by(tables["metrics"])
             self._take_from(tables, only)
         self.is_guessed = not self.source
         self.source = self.source or event_lists.source_for([*self.events, *self.anchors])
@@ -58,20 +67,25 @@ class Choice:
         if not offering:
             if self.source == "craypat":
                 raise InputError("give the sets: [papi.sets] in a spec, or --events for each")
-            self.events = (
-                ["PAPI_TOT_CYC", "PAPI_TOT_INS"] if self.source == "papi" else DEFAULT_EVENTS
-            )
+            usual = ["PAPI_TOT_CYC", "PAPI_TOT_INS"] if self.source == "papi" else DEFAULT_EVENTS
+            self.events = [] if self.metrics else usual
             return
         table = own[offering[0]]
         self.source = self.source or offering[0]
         self.sets = {k: v for k, v in table.get("sets", {}).items() if only in (None, k)}
         self.events = [] if self.sets else table["events"]
 
-    def earlier_sets(self, earlier: Sequence[Record]) -> Dict[str, List[str]]:
+    def earlier_sets(
+        self, earlier: Sequence[Record], proven: Sequence[Proven] = ()
+    ) -> Dict[str, List[str]]:
         """Returns an earlier run's split of these events: planning anew might give another."""
+        given = (name for own in self.sets.values() for name in own)
+        names = {*given, *self.events, *self.anchors, *metric_sets.events_of(proven)}
+        spare = set(metric_sets.INSTRUCTIONS.values() if proven else ())
         for record in earlier:
             sets = record.rotation
-            same = {name for own in sets.values() for name in own} == {*self.events, *self.anchors}
+            same = names <= {name for own in sets.values() for name in own} <= names | spare
+            same &= all(set(own) <= set(sets.get(label, ())) for label, own in self.sets.items())
             if same and record.repeat and set(record.anchors) == set(self.anchors):
                 return dict(sets)
         return {}

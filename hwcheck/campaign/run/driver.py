@@ -9,6 +9,7 @@ from hwcheck import areas, optional, secrets, spec
 from hwcheck.campaign import causes, figures, labels, records
 from hwcheck.campaign.audit import disturbances, launches, rendering
 from hwcheck.campaign.audit.auditing import Audit, Expectations
+from hwcheck.campaign.audit.merge import BASELINE
 from hwcheck.campaign.run import folder, launchers, preflight
 from hwcheck.campaign.run.rotation import Rotation, RunRequest, Step
 from hwcheck.campaign.run.settings import Console, Settings
@@ -125,7 +126,8 @@ def _rotate(rotation: Rotation, settings: Settings, console: Console) -> int:
     spent, status = 0.0, 0
     for number, step in enumerate(left):
         outlook = f"; about {_duration(spent / number * len(left[number:]))} left" if number else ""
-        what = f"set {step.label} ({listed(step.events, 4)})" if step.events else "baseline"
+        events = listed(step.events, 4) or "energy"
+        what = BASELINE if step.label == BASELINE else f"set {step.label} ({events})"
         console.complain(
             f"run {len(steps) - len(left) + number + 1} of {len(steps)}: {what}{outlook}"
         )

@@ -1,24 +1,26 @@
 """The ways in which `run` gets its counts: from the kernel, through PAPI, or from CrayPat."""
 
 import os
-from typing import TYPE_CHECKING, Dict, List, Optional, Sequence, Tuple
+from typing import TYPE_CHECKING, Dict, List, Optional, Sequence
 
 from hwcheck.campaign import records
 from hwcheck.campaign.audit import readers
 from hwcheck.campaign.measurement import JOULES
-from hwcheck.campaign.plan import plan_here, planning
+from hwcheck.campaign.plan import metric_sets, plan_here, planning
+from hwcheck.campaign.plan.metric_sets import Sets
 from hwcheck.campaign.plan.sources import LiveSource, PapiSource, PerfSource
 from hwcheck.engine.context import guarded
 from hwcheck.engine.outcome import Outcome, StopCheck, passed
 from hwcheck.errors import InputError
 from hwcheck.model import FAIL
 from hwcheck.node import Node
-from hwcheck.node.pmu import command_counters, event_names, pmus
+from hwcheck.node.pmu import command_counters, event_names
 from hwcheck.node.pmu.command_counters import CommandEvent, Counters, PerfCounters
 from hwcheck.proofs.counters import holders, resolving
 from hwcheck.proofs.counters.causes import COUNTER_TAKEN
 from hwcheck.proofs.counters.placement import Layout, Placement, is_topdown_metric
 from hwcheck.proofs.craypat.variables import Names
+from hwcheck.proofs.metrics.recipes import Proven
 from hwcheck.proofs.papi.library import CPU_COMPONENT, judge_library
 from hwcheck.text import last_line
 
@@ -44,6 +46,10 @@ class Method:
         """Returns the events in sets that count here. Raises InputError."""
         return {}
 
+    def add_metrics(self, sets: Sets, proven: Sequence[Proven], anchors: Sequence[str]) -> Sets:
+        """Returns the sets with the events of the recipes."""
+        return sets
+
     def check(self, label: str, events: Sequence[str]) -> None:
         """Raises InputError if the set would not count."""
 
@@ -66,6 +72,8 @@ class _Counting(Method):
         self.source: LiveSource = plan_here.live_source(node, self.name, library)
 
     def plan(self, events: Sequence[str], anchors: Sequence[str]) -> Dict[str, List[str]]:
+        if not (events or anchors):  # There are only metrics.
+            return {}
         made = planning.make(self.source, events, anchors)
         for name, cause in made.unavailable.items():
             summary = made.reasons[name].summary
@@ -73,7 +81,12 @@ class _Counting(Method):
         self._refuse_taken_counter([*events, *anchors])
         return made.sets
 
+    def add_metrics(self, sets: Sets, proven: Sequence[Proven], anchors: Sequence[str]) -> Sets:
+        return metric_sets.add_to(self.source, sets, proven, anchors)
+
     def check(self, label: str, events: Sequence[str]) -> None:
+        if not events:  # Its runs measure only energy.
+            return
         together = self.source.judge(events)
         if together.cause:
             alone = {name: self.source.judge([name]) for name in events}
@@ -120,19 +133,12 @@ class PerfMethod(_Counting):
         name, event = event_names.parse(placement.name), placement.event
         if may_widen and not (name.modes or placement.system_wide):
             event = self.node.probe(command_counters.in_every_allowed_mode, event)
-        scale, unit = (
-            (1e-6, "msec") if (event.type, event.config) in _CLOCKS else self._unit(placement, name)
-        )
+        scale, unit = resolving.unit_of(self.source.layout, placement)
+        if (event.type, event.config) in _CLOCKS:
+            scale, unit = 1e-6, "msec"
+        unit = JOULES if unit == "Joules" else unit
         cpus = placement.cpus if placement.system_wide else []
         return CommandEvent(placement.name, placement.pmu, event, cpus, scale, unit)
-
-    def _unit(self, placement: Placement, name: event_names.EventName) -> Tuple[float, str]:
-        if not name.terms:
-            return 1, ""
-        pmu, word = pmus.Pmu(self.node, placement.pmu), name.terms[0][0].lower()
-        alias = next((each for each in pmu.event_names() if each.lower() == word), word)
-        scale, unit = (pmu.event_file(f"{alias}.{ending}") for ending in ("scale", "unit"))
-        return float(scale) if scale else 1, JOULES if unit == "Joules" else unit or ""
 
 
 class PapiMethod(_Counting):

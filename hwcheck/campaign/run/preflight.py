@@ -4,7 +4,7 @@ import os
 from typing import Any, Callable, Dict, List, NamedTuple, Optional, Sequence, Tuple
 
 from hwcheck import areas, secrets, spec
-from hwcheck.campaign.plan import plan_here
+from hwcheck.campaign.plan import metric_sets, plan_here
 from hwcheck.campaign.records import Record
 from hwcheck.campaign.run import launchers, methods
 from hwcheck.campaign.run.choice import Choice
@@ -15,11 +15,12 @@ from hwcheck.model import READY, WARN, Finding, Report
 from hwcheck.node import Node
 from hwcheck.node.measure import standard_input
 from hwcheck.proofs.env import hazards
+from hwcheck.proofs.metrics.recipes import Proven
 from hwcheck.report import formats
 from hwcheck.shell.sole_launcher import launcher_in
 
 # A run proves the sets that it uses; the rest of these areas is not its concern.
-_CHECKED_BY_THE_METHOD = ("job", "counters", "papi", "perfctr", "craypat")
+_CHECKED_BY_THE_METHOD = ("job", "counters", "papi", "perfctr", "craypat", "metrics")
 
 
 class Proof(NamedTuple):
@@ -29,6 +30,7 @@ class Proof(NamedTuple):
     sets: Dict[str, List[str]]
     anchors: List[str]
     warnings: List[Dict[str, Any]]
+    metrics: List[Proven]
 
 
 def refuse_misuse(node: Node, settings: Settings) -> None:
@@ -72,19 +74,37 @@ def prove(
     if choice.is_guessed:
         wanted = [*choice.events, *choice.anchors]
         choice.source = plan_here.best_source(node, choice.source, wanted, library)
+    proven = _prove_metrics(node, choice, tables, console) if choice.metrics else []
     method = methods.named(choice.source, node, library)
     try:
-        sets = choice.sets or choice.earlier_sets(earlier())
-        if not sets:
-            sets = method.plan(choice.events, choice.anchors)
-        elif not settings.no_check:
+        sets = {} if choice.sets and not proven else choice.earlier_sets(earlier(), proven)
+        is_planned = not (sets or choice.sets)
+        is_new, sets = not sets, sets or choice.sets or method.plan(choice.events, choice.anchors)
+        if proven and is_new:
+            sets = method.add_metrics(sets, proven, choice.anchors)
+        if proven or not (is_planned or settings.no_check):
             for label, events in sets.items():
                 method.check(label, events)
         warnings = [each.to_json() for each in _check_node(node, tables, method, settings, console)]
     except BaseException:
         method.close()
         raise
-    return method, Proof(method.name, sets, choice.anchors, warnings)
+    return method, Proof(method.name, sets, choice.anchors, warnings, proven)
+
+
+def _prove_metrics(
+    node: Node, choice: Choice, tables: Dict[str, Any], console: Console
+) -> List[Proven]:
+    """Returns the recipes, and settles the choice's source. Raises InputError."""
+    is_open = choice.is_guessed and not (choice.events or choice.anchors)
+    source, library = None if is_open else choice.source, tables.get("papi", {}).get("library")
+    chosen = metric_sets.choose(node, choice.metrics, tables.get("metrics", {}), source, library)
+    for name, outcome in chosen.refused.items():
+        raise methods.refusal(f"metric {name} is refused", outcome)
+    for name, outcome in chosen.outcomes.items():
+        console.complain(f"metric {name} on {node.name}: {outcome.summary}")
+    choice.source = chosen.source
+    return chosen.proven
 
 
 def _check_node(

@@ -177,6 +177,7 @@ class Rotation:
             "events": step.events,
             "anchors": self._proof.anchors,
             "rotation": self._proof.sets,
+            "metrics": [each._asdict() for each in self._proof.metrics if step.label != BASELINE],
             "repeat": step.repeat,
             "launch": rank.launch,
             "starter": launchers.starter(rank) if rank.size > 1 and not rank.launch else "",

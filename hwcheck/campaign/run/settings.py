@@ -13,6 +13,7 @@ class Settings(NamedTuple):
 
     argv: List[str]
     events: List[str]
+    metrics: List[str]
     anchor: List[str]
     spec: Optional[str]
     set_name: Optional[str]

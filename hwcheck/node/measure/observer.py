@@ -36,6 +36,7 @@ class Observer:
         self._sizes: Dict[int, Tuple[str, str]] = {}
         self._own_words = procfs.read(root, "cmdline")
         self._busy_before = load.busy_seconds(cpus)
+        self._node_busy_before = load.busy_seconds(None)
         self._began = self._looked = time.monotonic()
         self.next_look = self._began + _MIN_PAUSE
 
@@ -55,6 +56,7 @@ class Observer:
             "waited": sum(waited for _, waited in self._threads.values()) / 1e9,
             "longest_wait": max((waited for _, waited in self._threads.values()), default=0) / 1e9,
             "cpus_busy": round(load.busy_seconds(self._cpus) - self._busy_before, 3),
+            "node_busy": round(load.busy_seconds(None) - self._node_busy_before, 3),
         }
 
     def _look_at(self, pid: int) -> Optional[str]:

@@ -16,12 +16,17 @@ from hwcheck.node.pmu.x86_workloads import LINE_BYTES, PAGE_BYTES, Arithmetic
 LOOP = "loop"
 # Each turn: a load, a store, two double and one single-precision operation, a decrement, a branch.
 MIXED = "mixed"
-MIXED_INSTRUCTIONS = 7
+MIXED_INSTRUCTIONS, MIXED_FLOPS = 7, 3
 # Each turn loads another line of WALK_BYTES, in an order that no prefetcher follows.
 WALK = "walk"
 WALK_BYTES = 32 * 1024 * 1024
 # Each turn keeps the CPU busy for a microsecond.
 SPIN = "spin"
+
+# These two are Arm's and POWER's. Each turn: a fused multiply-add of 128 bits in each precision.
+FUSED_VECTORS, FUSED_VECTORS_FLOPS = "fused-vectors", 12
+# Each turn: a branch on a random bit, and the loop's.
+TOSSES = "tosses"
 
 # The rest are x86's alone.
 BRANCHES, COIN_TOSSES = "branches", "coin-tosses"
@@ -31,7 +36,8 @@ STORES_L1, STORES_L2, STORES_MEMORY = "stores-l1", "stores-l2", "stores-memory"
 CODE_L2, CODE_MEMORY = "code-l2", "code-memory"
 # Each of up to STREAM_TURNS turns reads the next line from memory, or writes it to memory.
 STREAM_READ, STREAM_WRITE = "stream-read", "stream-write"
-STREAM_BYTES = 64 * 1024 * 1024
+# No longer than a proof flushes and streams: dirty lines of the rest would add write-backs.
+STREAM_BYTES = 32 * 1024 * 1024
 STREAM_TURNS = STREAM_BYTES // LINE_BYTES
 # Each turn is ARITHMETIC_PER_TURN instructions of one kind.
 ARITHMETIC = {
@@ -54,7 +60,7 @@ WAITING = {
     if kind.operation == x86.ADD and kind.width <= 256
 }
 
-# Both are void run(unsigned long turns, char *memory, unsigned long size_less_one).
+# Each is void run(unsigned long turns, char *memory, unsigned long size_less_one).
 CODE = {
     "x86_64": {
         MIXED: bytes.fromhex(
@@ -76,6 +82,12 @@ CODE = {
         WALK: words(0xD2800003, 0x8B030863, 0x91010063, 0x8A020063)  # x3 = (5*x3 + 64) & x2
         + words(0xF8636824)  # ldr x4, [x1, x3]
         + words(0xF1000400, 0x54FFFF61, 0xD65F03C0),  # subs x0, x0, 1; b.ne back; ret
+        FUSED_VECTORS: words(0x6F00E400, 0x6F00E401)  # v0 = v1 = 0
+        + words(0x4E60CC00, 0x4E21CC21)  # fmla v0.2d; fmla v1.4s
+        + words(0xF1000400, 0x54FFFFA1, 0xD65F03C0),  # subs x0, x0, 1; b.ne back; ret
+        TOSSES: words(0x2A0003E3, 0x528CC1A4, 0x72A00324)  # w3 = w0; w4 = 1664525
+        + words(0x1B041063, 0x36F80043, 0xD503201F)  # w3 = w3*w4 + w4; tbz 31 over a nop
+        + words(0xF1000400, 0x54FFFF81, 0xD65F03C0),  # subs x0, x0, 1; b.ne back; ret
     },
     "ppc64le": {
         MIXED: words(0x7C6903A6, 0xF00004D0)  # mtctr r3; f0 = 0
@@ -85,6 +97,12 @@ CODE = {
         WALK: words(0x7C6903A6, 0x38C00000)  # mtctr r3; li r6, 0
         + words(0x1CC60005, 0x38C60040, 0x7CC62838)  # r6 = (5*r6 + 64) & r5
         + words(0x7CE4302A, 0x4200FFF0, 0x4E800020),  # ldx r7, r4, r6; bdnz back; blr
+        FUSED_VECTORS: words(0x7C6903A6, 0xF00004D0, 0xF0210CD0)  # mtctr r3; vs0 = vs1 = 0
+        + words(0xF0000308, 0xF0210A08)  # xvmaddadp vs0; xvmaddasp vs1
+        + words(0x4200FFF8, 0x4E800020),  # bdnz back; blr
+        TOSSES: words(0x7C6903A6, 0x3CE00019, 0x60E7660D)  # mtctr r3; r7 = 1664525
+        + words(0x7C6339D6, 0x38630001, 0x2C030000)  # r3 = r3*r7 + 1; cmpwi r3, 0
+        + words(0x41800008, 0x60000000, 0x4200FFEC, 0x4E800020),  # blt over a nop; bdnz back; blr
     },
 }
 
@@ -136,6 +154,9 @@ _X86 = {
     },
 }
 
+# Those of which a turn does the same however many there are.
+KNOWN_TURNS = (LOOP, MIXED, WALK, FUSED_VECTORS, TOSSES, *_X86)
+
 
 class Workload(NamedTuple):
     """Both take the number of turns, which is at least 1.
@@ -151,7 +172,9 @@ class Workload(NamedTuple):
 def offered(arch: str, flags: Collection[str]) -> List[str]:
     """Returns the workloads that a CPU with these flags of /proc/cpuinfo can run."""
     everywhere = [LOOP, MIXED, WALK, SPIN]
-    if arch != "x86_64" or "clflush" not in flags:
+    if arch != "x86_64":
+        return [*everywhere, FUSED_VECTORS, TOSSES]
+    if "clflush" not in flags:
         return everywhere
     kinds = {**ARITHMETIC, **WAITING}
     lacking = [name for name, kind in kinds.items() if not set(kind.needs) <= set(flags)]

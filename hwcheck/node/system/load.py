@@ -30,10 +30,11 @@ def watch(*, node: Node) -> Optional[int]:
     return sorted(counts)[_SAMPLES // 2]
 
 
-def busy_seconds(cpus: Sequence[int]) -> float:
-    """Returns how long any task has run on these CPUs since the boot."""
+def busy_seconds(cpus: Optional[Sequence[int]]) -> float:
+    """Returns how long any task has run on these CPUs, or on all, since the boot."""
     ticks = _ticks()
-    return sum(ticks[cpu][0] for cpu in cpus if cpu in ticks) / os.sysconf("SC_CLK_TCK")
+    chosen = ticks.keys() if cpus is None else ticks.keys() & cpus
+    return sum(ticks[cpu][0] for cpu in chosen) / os.sysconf("SC_CLK_TCK")
 
 
 class CpuTimes:

@@ -12,7 +12,7 @@ from hwcheck.proofs.counters import bounds, causes, known_answers, quantities, r
 from hwcheck.proofs.counters.placement import Layout, Placement
 from hwcheck.proofs.counters.proof import SUSTAINED_TURNS, Proof, diagnose, judge
 
-_WALK_TURNS = 200_000
+_WALK_TURNS, _TURNS_TO_START = 200_000, 1000
 _FOUR_FLOPS, _EIGHT_FLOPS = "fp_arith_inst_retired.4_flops", "fp_arith_inst_retired.8_flops"
 
 
@@ -38,6 +38,17 @@ def judge_events(layout: Layout, names: Sequence[str], sustained: bool = False) 
         proofs += [Proof(node, on_one_cpu(group), SUSTAINED_TURNS) for group in groups]
     outcome = judge(node, proofs, readings)
     return silent if silent and outcome.status != FAIL else outcome
+
+
+def start_together(layout: Layout, names: Sequence[str]) -> bool:
+    """Runs the check's trial briefly, on one CPU of each PMU, and with no known answers."""
+    for group in resolving.groups(layout, names):
+        probe = counting.count_whole_cpus if group[0].system_wide else counting.count_loop
+        own = [placement.event for placement in group]
+        (trial,) = layout.node.probe(probe, own, group[0].cpus[:1], _TURNS_TO_START)
+        if known_answers.fault_in(trial, ()):
+            return False
+    return True
 
 
 def on_one_cpu(group: Sequence[Placement]) -> List[Placement]:

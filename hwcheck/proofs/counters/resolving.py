@@ -1,6 +1,6 @@
 """Turns an event's name into what to open, on which PMU and which CPUs, and what it must read."""
 
-from typing import Dict, Iterable, List, Optional
+from typing import Dict, Iterable, List, Optional, Tuple
 
 from hwcheck.engine.outcome import Outcome, StopCheck, absent, failed
 from hwcheck.node import cpulist
@@ -89,6 +89,27 @@ def _with_leader(layout: Layout, group: List[Placement]) -> List[Placement]:
     name = next((each.name for each in named), "slots")
     others = [each for each in group if each.event.config != slots.config]
     return [Placement(name, pmu.name, slots, metric.cpus, known_answers.NOT_KNOWN), *others]
+
+
+def is_named(layout: Layout, text: str) -> bool:
+    """Returns whether anything has the event's name. Unlike `place`, it seeks no near names."""
+    name = event_names.parse(text)
+    if name.generic or name.terms[0][1] is not None:
+        return True
+    word = name.terms[0][0]
+    in_sysfs = any(word.lower() in map(str.lower, pmu.event_names()) for pmu in layout.pmus)
+    return in_sysfs or bool(layout.tables.encodings(word))
+
+
+def unit_of(layout: Layout, placement: Placement) -> Tuple[float, str]:
+    """Returns the scale and the unit that sysfs gives an event, as perf would show it."""
+    terms = event_names.parse(placement.name).terms
+    if not terms:
+        return 1, ""
+    pmu, word = pmus.Pmu(layout.node, placement.pmu), terms[0][0].lower()
+    alias = next((each for each in pmu.event_names() if each.lower() == word), word)
+    scale, unit = (pmu.event_file(f"{alias}.{ending}") for ending in ("scale", "unit"))
+    return float(scale) if scale else 1, unit or ""
 
 
 def is_software(layout: Layout, text: str) -> bool:

@@ -12,7 +12,7 @@ from hwcheck.node.system import facts
 from hwcheck.proofs.counters import holders, known_answers, proof
 from hwcheck.proofs.counters.placement import Layout, Placement
 
-TURNS = workloads.STREAM_TURNS // 2
+TURNS = workloads.STREAM_TURNS
 # With more of other traffic than this share of the stream, only a sum that is too low shows
 # anything.
 QUIET = 0.25

@@ -26,6 +26,7 @@ _OWN_TURNS = {
     workloads.CODE_MEMORY: workloads.CODE_PAGES - BASELINE_TURNS,
     # More than a predictor can learn by heart.
     workloads.COIN_TOSSES: 200_000,
+    workloads.TOSSES: 200_000,
 }
 
 
