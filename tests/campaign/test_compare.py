@@ -150,6 +150,16 @@ def test_a_coarse_clock_and_small_counts_prove_nothing():
     json.dumps(found.to_json(), allow_nan=False)
 
 
+def test_metrics_are_compared_and_more_energy_is_worse():
+    old, new = (timed(*STEADY, counters={"PAPI_FP_OPS": 10**10}) for _ in range(2))
+    for runs, watts in ((old, 100), (new, 130)):
+        for run in runs:
+            run.joules = watts * run.seconds
+    found = compared(old, new)
+    expected = {"gflop_per_s": "same", "gflop_per_joule": "worse", "joules": "worse"}
+    assert expected.items() <= verdicts(found).items() and found.verdict == "worse"
+
+
 def test_the_user_says_which_way_the_programs_figure_is_good():
     old, new = ([made(s, printed={"triad": s * rate}) for s in STEADY] for rate in (100, 80))
     assert compared(old, new, only_worse=True).exit_code == 1

@@ -1,4 +1,4 @@
-"""A campaign's page, and the CSV of single runs. The figures and the reports are made up."""
+"""A campaign's page, and the CSV of single runs. The counts and the reports are made up."""
 
 import csv
 import io
@@ -39,10 +39,11 @@ def made(program, cores, noise=1.0):
     run.path, run.hosts, run.hardware = f"{program}/{cores}", ["nid001"], EPYC
     run.seconds = 4000 / rate
     run.joules = run.seconds * (180 + 2.5 * cores)
-    run.figures = {"gflop_per_s": rate, "flops_per_byte": intensity, "steps_per_s": rate * 7}
-    run.figures.update(memory_gb_per_s=rate / intensity, gflop_per_joule=4000 / run.joules)
+    run.figures = {"steps_per_s": rate * 7}
     cycles = round(run.seconds * cores * 2.25e9)
     events = {"instructions": 9 * 10**11, "cycles": cycles, "major-faults": 0}
+    lines = round(4e12 / intensity / 128)
+    events.update(PAPI_FP_OPS=4 * 10**12, CAS_COUNT_RD=lines, CAS_COUNT_WR=lines)
     run.counters = {name: Count(value) for name, value in events.items()}
     return run
 
@@ -76,7 +77,9 @@ def test_the_metrics_lead_and_zeros_are_left_out():
     page = page_of(sweep())
     headings = re.findall(r'<th class="number" title="(.*?)"', page)
     assert headings[:2] == ["gflop_per_s", "memory_gb_per_s"] and "major-faults" not in headings
-    assert page.index("<h2>Metrics") < page.index("<svg")
+    assert page.index("<h2>Metrics") < page.index("not proven") < page.index("<svg")
+    first = next(csv.DictReader(io.StringIO(saved(page)["results.runs.csv"])))
+    assert float(first["gflop_per_s"]) == approx(4000 / float(first["seconds"]))
     assert "0 everywhere: major-faults" in page and "major-faults.svg" not in saved(page)
     assert list(saved(page))[2:4] == ["scaling-with-cores.svg", "rate-against-flops-per-byte.svg"]
 
@@ -128,6 +131,12 @@ def test_a_report_in_the_campaigns_folder_gives_the_roofs(tmp_path):
     page = page_of(Audit([run]))
     assert "340 GB/s and 4,400 GFLOP/s" in page and "cut.json is no valid report" in page
     assert "GFLOP/s of each node" in page and "789.8 GFLOP/s at 28 FLOPs per byte" in page
+
+
+def test_one_precision_has_a_point_too():
+    run = made("dgemm", 1)
+    run.counters["PAPI_DP_OPS"] = run.counters.pop("PAPI_FP_OPS")
+    assert "30.94 GFLOP/s at 28 FLOPs per byte" in page_of(Audit([run]))
 
 
 def test_text_stays_text_and_each_saved_plot_is_xml(tmp_path):

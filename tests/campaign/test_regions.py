@@ -37,7 +37,9 @@ def test_each_region_has_a_row_with_its_known_work(name, weights, label):
     text = "".join(label + line for line in written(name).splitlines(True))
     audit = audited(text + text)
     assert by_region(audit, weights) == approx(FLOPS, rel=1e-3)
-    assert audit.headline[0] == "pass" and [row.size for row in audit.rows] == [2, 2, 2]
+    assert audit.trusted and [row.size for row in audit.rows] == [2, 2, 2]
+    derived = (row.figures.get("flops") or row.figures["double_flops"] for row in audit.rows)
+    assert [each.mean for each in derived] == approx(list(FLOPS.values()), rel=1e-3)
     assert all(row.figures["ipc"].mean == approx(1, rel=0.02) for row in audit.rows)
 
 
@@ -136,7 +138,7 @@ def test_groups_that_took_turns_are_multiplexed():
     (run,) = parsed(written("xeon-two-groups.txt"))
     assert (run.seconds, values(run)["INSTR_RETIRED_ANY"]) == (approx(0.034), 5287459 + 4935530)
     assert run.counters["BR_INST_RETIRED_ALL_BRANCHES"].running == approx(161 / 340)
-    assert raised(written("xeon-two-groups.txt")) == {"multiplexed": "fail"}
+    assert raised(written("xeon-two-groups.txt"))["multiplexed"] == "fail"
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import io
 import time
 from typing import Any, Dict, List, Tuple
 
-from hwcheck.campaign.audit import derived
+from hwcheck.campaign.audit import derived, metric_columns
 from hwcheck.campaign.audit.auditing import Audit
 from hwcheck.campaign.audit.merge import Row, is_sound
 from hwcheck.campaign.measurement import Measurement
@@ -92,6 +92,7 @@ def _of_run(audit: Audit, run: Measurement) -> Tuple[Dict[str, Any], Dict[str, A
         "ranks": run.ranks,
         "seconds": run.seconds,
         **derived.of_run(run),
+        **metric_columns.of_run(run),
     }
     counts = {name: count.value for name, count in {**run.counters, **run.meters}.items()}
     for name, value in run.figures.items():

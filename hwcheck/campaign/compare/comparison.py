@@ -29,8 +29,8 @@ _COSTS = ("cycles", "ref-cycles", "cpu-time", "duration")
 _OF_COUNTS = {
     check.id
     for check in (
-        *(causes.COUNTED, causes.UNMULTIPLEXED, causes.NONZERO, causes.IPC),
-        *(causes.POWER, causes.WRAP, causes.SOCKETS, causes.COLUMNS),
+        *(causes.COUNTED, causes.UNMULTIPLEXED, causes.NONZERO, causes.IPC, causes.ANCHOR),
+        *(causes.POWER, causes.WRAP, causes.SOCKETS, causes.COLUMNS, causes.METRIC),
     )
 }
 
@@ -163,7 +163,10 @@ class Comparison:
         main = {each.verdict for each in found if each.is_main}
         if main:
             return next(each for each in (WORSE, DIFFERS, BETTER) if each in main)
-        return DIFFERS if found else SAME if self._is_judged else UNKNOWN
+        ways = {each.verdict for each in found} - {DIFFERS}
+        if found:
+            return ways.pop() if len(ways) == 1 else DIFFERS
+        return SAME if self._is_judged else UNKNOWN
 
     @property
     def _is_judged(self) -> bool:

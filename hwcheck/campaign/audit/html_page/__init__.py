@@ -5,19 +5,21 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from urllib.parse import quote
 
-from hwcheck.campaign.audit import table
+from hwcheck.campaign.audit import metric_columns, table
 from hwcheck.campaign.audit.auditing import Audit
 from hwcheck.campaign.audit.html_page import chart, plots, roofs
 from hwcheck.campaign.audit.merge import Row
 from hwcheck.campaign.audit.spread import Spread, amount
 from hwcheck.model import FAIL
+from hwcheck.proofs.metrics.recipes import LOOSE, UNPROVEN
 from hwcheck.report.formats import html
 from hwcheck.text import shorten
 
 Columns = dict[str, list[Spread | None]]
 
 _MAX_PLOTS = 60
-_LEADING = ("gflop_per_s", "memory_gb_per_s", "flops_per_byte", "gflop_per_joule")
+_RATES = [name for name in metric_columns.ORDER if "_per_" in name]
+_DOUBTS = {LOOSE: "loose proof", UNPROVEN: "not proven"}
 _TITLES = {
     "gflop_per_s": "GFLOP/s",
     "double_gflop_per_s": "GFLOP/s, double",
@@ -42,7 +44,7 @@ def render(audit: Audit) -> str:
     leading = {name: figures.pop(name) for name in _leading(rows) if name in figures}
     layout = plots.Layout(rows)
     large = [plots.scaling(layout)]
-    placed = list(filter(plots.can_place, rows))
+    placed = list(filter(plots.rate_and_intensity, rows))
     if placed:
         large.append(plots.roofline(layout, *roofs.of_rows(placed, audit.reports)))
     series = [item for own in (leading, figures, counters) for item in own.items() if any(item[1])]
@@ -53,7 +55,7 @@ def render(audit: Audit) -> str:
         leading=leading,
         sheets={"Other figures": figures, "Counts": counters},
         zero=zero,
-        doubts={},
+        doubts=_doubts(rows),
         is_numbered=len(rows) > 1 and not layout.name,
         large=list(filter(None, large)),
         small=[plots.of_figure(layout, _title(*each), each[1]) for each in drawn[:_MAX_PLOTS]],
@@ -82,10 +84,23 @@ def _is_zero(spreads: Sequence[Spread | None]) -> bool:
 
 
 def _leading(rows: Sequence[Row]) -> list[str]:
-    """Returns the metrics, the program's own figures and the time."""
+    """Returns the rates, the program's own figures, the time, and other metrics asked for."""
     printed = (name for row in rows for run in row.runs for name in run.figures)
     own = (column for name in printed for column in (f"own_{name}", name))
-    return list(dict.fromkeys([*_LEADING, *own, "seconds"]))
+    asked = (name for row in rows for name, proof in row.proofs.items() if proof != UNPROVEN)
+    others = (name for name in asked if not name.endswith(("_bytes", "_misses")))
+    return list(dict.fromkeys([*_RATES, *own, "seconds", *others]))
+
+
+def _doubts(rows: Sequence[Row]) -> dict[str, str]:
+    """Returns a remark for each metric that some row has without an exact proof."""
+    return {
+        name: remark
+        for proof, remark in _DOUBTS.items()
+        for row in rows
+        for name in row.proofs
+        if row.proofs[name] == proof
+    }
 
 
 def _title(name: str, spreads: Sequence[Spread | None]) -> str:

@@ -10,7 +10,6 @@ from hwcheck.campaign.audit.merge import Row
 from hwcheck.campaign.audit.spread import Spread, amount
 from hwcheck.campaign.audit.trends import numeric_labels
 
-RATE, INTENSITY = "gflop_per_s", "flops_per_byte"
 # Labels of which more should make the same work quicker.
 _RESOURCE = re.compile(
     r"(\w+[_-]|n|num)?(cores|cpus|threads|ranks|tasks|procs|processes|nodes|sockets|gpus|pes)|np|omp"
@@ -118,11 +117,16 @@ def _speed_up(times: Series, least: float) -> Series:
     return Series(times.name, times.number, points)
 
 
-def can_place(row: Row) -> bool:
-    """Returns whether the row has a point on the roofline."""
-    return all(
-        name in row.figures and row.figures[name].mean > _LOWEST for name in (RATE, INTENSITY)
-    )
+def rate_and_intensity(row: Row) -> tuple[Spread, float] | None:
+    """Returns the row's GFLOP/s and its FLOPs per byte, if it counted both."""
+    means = {name: each.mean for name, each in row.figures.items() if each.mean > _LOWEST}
+    if "gflop_per_s" in means and "flops_per_byte" in means:
+        return row.figures["gflop_per_s"], means["flops_per_byte"]
+    # Another tool may have counted one precision only.
+    for rate in ("double_gflop_per_s", "single_gflop_per_s"):
+        if rate in means and "memory_gb_per_s" in means:
+            return row.figures[rate], means[rate] / means["memory_gb_per_s"]
+    return None
 
 
 def roofline(layout: Layout, roofs: Sequence[Roof], notes: list[str]) -> Chart:
@@ -130,10 +134,11 @@ def roofline(layout: Layout, roofs: Sequence[Roof], notes: list[str]) -> Chart:
     points: list[Point | None] = []
     most_nodes = 1
     for x, row in zip(layout.xs, layout.rows, strict=True):
-        if not can_place(row):
+        counted = rate_and_intensity(row)
+        if not counted:
             points.append(None)
             continue
-        rate, intensity = row.figures[RATE], row.figures[INTENSITY].mean
+        rate, intensity = counted
         nodes = max(run.nodes for run in row.runs)
         most_nodes = max(most_nodes, nodes)
         mean, low, high = (each / nodes for each in (rate.mean, rate.min, rate.max))
