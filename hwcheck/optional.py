@@ -13,6 +13,7 @@ MODULES = (
     "hwcheck.remote.progress",
     "hwcheck.remote.ssh",
     "hwcheck.report.formats.html",
+    "hwcheck.rollout",
 )
 
 

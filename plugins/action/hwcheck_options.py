@@ -36,6 +36,8 @@ FORMS = {
     "mode": (r"[0-7]{4}", 'four octal digits in quotes, such as "0755"'),
     "sha256": (r"[0-9a-f]{64}", "64 lower-case hexadecimal digits"),
     "memory": (r"[1-9][0-9]{0,14}|unlimited", 'a number of KiB, or "unlimited"'),
+    "amount": (r"[0-9]{1,9}|(100|[0-9]{1,2})%", "a number of nodes, or a share such as 5%"),
+    "some": (r"[1-9][0-9]{0,8}|(100|[1-9][0-9]?)%", "1 or more nodes, or a share such as 20%"),
     "host": (r"[\w:][\w.:-]*", "one host's name or address"),
     "event": (r"\w[\w.:=-]*", "the name of an event or a metric"),
     "url": (r"[a-z_]+:[^\x00-\x20\x7f]+", "a URL"),
@@ -169,8 +171,8 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             given = {n: self._templar.template(task_vars[n]) for n in names if n in task_vars}
             options[role.name], role_faults = check_role(role, given)
             # A role that is not in the play has no defaults in scope, and promises nothing.
-            # verify.yml has only one in its play, and stands for them all.
-            in_play = f"hwcheck_{role.name}_enabled" in given or task_vars.get("hwcheck_read_only")
+            # Our own playbooks stand for them all.
+            in_play = f"hwcheck_{role.name}_enabled" in given or "_hwcheck_stage" in task_vars
             if "enabled" in options[role.name] and not in_play:
                 options[role.name]["enabled"] = False
             faults += role_faults

@@ -1,6 +1,6 @@
 """Packs the single-file checker on the controller, once a run."""
 
-import os
+import fcntl
 import subprocess
 import sys
 from pathlib import Path
@@ -20,18 +20,18 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         super().run(tmp, task_vars)
         # Ansible makes this folder for the run, and removes it afterwards.
         packed = Path(constants.DEFAULT_LOCAL_TMP, "hwcheck")
-        warnings: list[str] = []
-        if not packed.exists():
-            mine = packed.with_suffix(f".{os.getpid()}")
+        with open(f"{packed}.lock", "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)  # the hosts' tasks run at once
+            if packed.exists():
+                return {"changed": False, "path": str(packed)}
             done = subprocess.run(
-                [sys.executable, "-B", "-m", "hwcheck", "pack", "-o", mine],
+                [sys.executable, "-B", "-m", "hwcheck", "pack", "-o", packed],
                 cwd=COLLECTION,
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 text=True,
             )
-            if done.returncode:
-                return {"failed": True, "msg": f"`hwcheck pack` failed: {done.stderr.strip()}"}
-            mine.rename(packed)
-            warnings = [done.stderr.strip()] if done.stderr.strip() else []
-        return {"changed": False, "path": str(packed), "warnings": warnings}
+        said = done.stderr.strip()
+        if done.returncode:
+            return {"failed": True, "msg": f"`hwcheck pack` failed: {said}"}
+        return {"changed": False, "path": str(packed), "warnings": [said] if said else []}

@@ -10,6 +10,7 @@ from ansible.plugins.action import ActionBase  # type: ignore[import-untyped]
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))  # in a clone and from Galaxy
 
+from hwcheck.rollout.tasks import in_rollout
 from hwcheck.spec import toml
 
 ARGUMENTS = {
@@ -22,6 +23,7 @@ ARGUMENTS = {
 class ActionModule(ActionBase):  # type: ignore[misc]
     _requires_connection = False
 
+    @in_rollout
     def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
         _, args = self.validate_argument_spec(ARGUMENTS)
         sets = [f"{toml.pair(name, events)}\n" for name, events in args["sets"].items()]
@@ -37,4 +39,6 @@ class ActionModule(ActionBase):  # type: ignore[misc]
                 text=True,
             )
         said = (done.stdout + done.stderr).strip()
-        return {"changed": False, "failed": done.returncode != 0, "msg": said}
+        if done.returncode:
+            return {"failed": True, "verdict": "not-ready", "cause": "perfctr", "msg": said}
+        return {"changed": False, "verdict": "ready", "msg": said}

@@ -18,12 +18,18 @@ import os
 import re
 import shlex
 import subprocess
+import sys
 import time
+from pathlib import Path
 from typing import Any
 
 from ansible.errors import AnsibleActionFail, AnsibleConnectionFailure  # type: ignore[import-untyped]
 from ansible.plugins.action import ActionBase  # type: ignore[import-untyped]
 from ansible.utils.display import Display  # type: ignore[import-untyped]
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[2]))  # in a clone and from Galaxy
+
+from hwcheck.rollout.tasks import in_rollout
 
 ARGUMENTS = {
     "scripts": {"type": "list", "elements": "str", "required": True},
@@ -70,6 +76,7 @@ def run_reset(command: str) -> str:
 class ActionModule(ActionBase):  # type: ignore[misc]
     TRANSFERS_FILES = True
 
+    @in_rollout
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         _, args = self.validate_argument_spec(ARGUMENTS)
         if self._task.check_mode:

@@ -1,11 +1,16 @@
 """The controller's side of hwcheck_state: it sends a file only to a node that lacks it."""
 
 import hashlib
+import sys
 from pathlib import Path
 from typing import Any
 
 from ansible.module_utils.parsing.convert_bool import boolean  # type: ignore[import-untyped]
 from ansible.plugins.action import ActionBase  # type: ignore[import-untyped]
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[2]))  # in a clone and from Galaxy
+
+from hwcheck.rollout.tasks import STAGE, in_rollout, journal
 
 
 def wanted(items: list[Any]) -> list[Any]:
@@ -22,6 +27,7 @@ def wanted(items: list[Any]) -> list[Any]:
 
 
 class ActionModule(ActionBase):  # type: ignore[misc]
+    @in_rollout
     def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         arguments = {
@@ -33,6 +39,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             "manager": task_vars["hwcheck_platform"]["manager"],
             "package_folder": task_vars["hwcheck"]["base"]["package_folder"],
             "slurm_bin": task_vars["hwcheck"]["access"]["job_slurm_bin"],
+            "despite_jobs": task_vars["hwcheck"]["rollout"]["despite_jobs"],
         }
         sources = []
         for item in [*arguments.get("files", []), *arguments.get("builds", [])]:
@@ -42,6 +49,10 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             elif source:
                 item.setdefault("sha256", hashlib.sha256(Path(source).read_bytes()).hexdigest())
                 sources.append((item, source))
+        if task_vars.get(STAGE) == "look":  # hwcheck_rollout sends all the roles' in one call
+            host = journal().read(task_vars["inventory_hostname"])
+            journal().note(host.name, calls=[*(host.calls or []), arguments])
+            return {"changed": False}
         try:
             result = self._call(arguments, task_vars)
             if result.get("missing_uploads"):

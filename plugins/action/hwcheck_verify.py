@@ -14,6 +14,7 @@ from hwcheck import model
 from hwcheck.engine import promises, verdict
 from hwcheck.engine.context import to_finding
 from hwcheck.engine.outcome import Fix, failed
+from hwcheck.rollout.tasks import in_rollout
 from hwcheck.spec import Spec, toml
 
 KERNEL = "hwcheck_kernel_enabled"
@@ -29,8 +30,8 @@ def printable(text: object) -> str:
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", str(text))
 
 
-def explain(node: dict[str, Any]) -> str:
-    """The verdict, then each cause once with its fix."""
+def explain(node: dict[str, Any]) -> dict[str, str]:
+    """Returns each cause once, with its first finding and its fix."""
     by_cause: dict[str, list[dict[str, Any]]] = {}
     for check in node["checks"]:
         if check["required"] and check["status"] in ("fail", "absent", "unknown"):
@@ -41,16 +42,17 @@ def explain(node: dict[str, Any]) -> str:
             if check["id"] == "boot.lasts":  # Each has a file of its own to name.
                 cause = f"{cause} ({check['subject']})"
             by_cause.setdefault(cause, []).append(check)
-    lines = [node["verdict"]]
+    explained = {}
     for cause, (first, *others) in by_cause.items():
         more = f" (and {len(others)} more)" if others else ""
-        lines.append(f"{cause}: {first['id']}: {first['summary']}{more}")
+        lines = [f"{first['id']}: {first['summary']}{more}"]
         fix = first.get("fix") or {}
         if fix.get("admin") or fix.get("user"):
             lines.append(f"  fix: {fix.get('admin') or fix.get('user')}")
         for name, value in (fix.get("ansible") or {}).items():
             lines.append(f"  set {name}: {json.dumps(value)}")
-    return printable("\n".join(lines))
+        explained[printable(cause)] = printable("\n".join(lines))
+    return explained
 
 
 def with_promises(text: str, broken: dict[str, str], spec: dict[str, Any]) -> str:
@@ -99,13 +101,14 @@ def judge(ran: dict[str, Any]) -> dict[str, Any]:
     try:
         report = json.loads(ran["stdout"])
         (node,) = report["nodes"]
-        message = explain(node)
+        causes = explain(node)
+        message = "\n".join([printable(node["verdict"]), *map(": ".join, causes.items())])
     except (KeyError, TypeError, ValueError):
         said = ran.get("stderr") or ran.get("module_stderr") or ran.get("msg") or "nothing"
         message = f"unknown\nThe checker gave no report. It said: {printable(said)}"
-        return {"failed": True, "verdict": "unknown", "msg": message}
+        return {"failed": True, "verdict": "unknown", "msg": message, "cause": "no-report"}
     ready = ran["rc"] == 0 and node["verdict"] in READY
-    return {"failed": not ready, "verdict": node["verdict"], "msg": message}
+    return {"failed": not ready, "verdict": node["verdict"], "msg": message, "causes": causes}
 
 
 def save(report: str | None, folder: str, host: str) -> None:
@@ -119,6 +122,7 @@ def save(report: str | None, folder: str, host: str) -> None:
 
 
 class ActionModule(ActionBase):  # type: ignore[misc]
+    @in_rollout
     def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         arguments, options = dict(self._task.args), task_vars["hwcheck"]["verify"]

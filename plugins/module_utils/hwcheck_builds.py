@@ -109,10 +109,12 @@ class Build(Resource):
             os.unlink(os.path.join(self.name, MARKER))
             remove_if_empty(self.name)  # a mount point stays
 
+    def is_shared(self) -> bool:
+        return Share(self).is_shared() or is_exported(self.name)
+
     def restorable(self, current: Any, before: Any) -> bool:
         """Leaves a shared build: nodes that only read it, or are not ours, are on no list."""
-        shared = Share(self).is_shared() or is_exported(self.name)
-        if before is None and (current == UNFINISHED or not shared):
+        if before is None and (current == UNFINISHED or not self.is_shared()):
             return True
         if current is not None:
             self.node.warn(

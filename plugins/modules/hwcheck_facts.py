@@ -8,6 +8,7 @@ from typing import Any, Callable
 
 from ansible.module_utils.basic import AnsibleModule  # type: ignore[import-untyped]
 
+from ..module_utils import hwcheck_jobs as jobs
 from ..module_utils import hwcheck_survey as survey
 from ..module_utils.hwcheck_accounts import members
 from ..module_utils.hwcheck_system import read_text
@@ -33,6 +34,9 @@ options:
     type: list
     elements: str
     default: []
+  slurm_bin:
+    description: Where scontrol usually is. With it, the node's jobs and Slurm state are looked up.
+    type: str
   groups:
     description: Groups to look up.
     type: list
@@ -59,12 +63,17 @@ def resolve(name: str) -> object:
 def gather(params: "dict[str, Any]") -> "dict[str, Any]":
     target = survey.target() if params["target"] == "auto" else params["target"]
     hosts = [] if target == "image" else params["hosts"]
+    slurm_bin = None if target == "image" else params["slurm_bin"]
     return {
         "target": target,
         "root": os.geteuid() == 0,
         "system": survey.system(),
         "architecture": survey.architecture(target),
         "kernels": survey.kernels(target),
+        "scheduler": jobs.survey(slurm_bin) if slurm_bin else None,
+        "shell_records": [
+            r for r in ("kernel", "perfctr") if os.path.isdir(f"/var/lib/hwcheck-{r}")
+        ],
         "site_paranoid": survey.site_paranoid(running=target == "node"),
         "site_limits": survey.site_limits(),
         "site_bash_env": survey.site_bash_env(),
@@ -82,7 +91,7 @@ def main() -> None:
     names = {"type": "list", "elements": "str", "default": []}
     targets = {"choices": ["auto", "node", "container", "image"], "default": "auto"}
     module = AnsibleModule(
-        {"target": targets, "users": names, "groups": names, "hosts": names},
+        {"target": targets, "users": names, "groups": names, "hosts": names, "slurm_bin": {}},
         supports_check_mode=True,
     )
     module.exit_json(node=gather(module.params))

@@ -1,16 +1,19 @@
 """Applies all that one role wants, in one call, and records how to undo it."""
 
-from typing import Any
+import os
+from typing import Any, Callable
 
 from ansible.module_utils.basic import AnsibleModule  # type: ignore[import-untyped]
 
-from ..module_utils.hwcheck_builds import Build
+from ..module_utils import hwcheck_jobs as jobs
+from ..module_utils.hwcheck_builds import UNFINISHED, Build
 from ..module_utils.hwcheck_converge import Convergence, location, resources
 from ..module_utils.hwcheck_ledger import open_ledger
 from ..module_utils.hwcheck_managers import MANAGERS
 from ..module_utils.hwcheck_packages import Packages
 from ..module_utils.hwcheck_paths import File
 from ..module_utils.hwcheck_resource import Node
+from ..module_utils.hwcheck_services import systemd_runs
 from ..module_utils.hwcheck_system import Refusal, prepare_process
 
 DOCUMENTATION = """
@@ -53,9 +56,18 @@ options:
     description: Each has name, wanted, at_boot_only and only_if_shipped.
     type: list
     elements: dict
+  look:
+    description: Several calls' arguments. It returns C(pending) if any would change something.
+    type: list
+    elements: dict
   node: {description: Filled in by the action plugin., type: dict}
 """
 
+Warn = Callable[[str], object]
+
+HOW_TO_FORCE = (
+    "setup.yml drains a Slurm node first. hwcheck_rollout_despite_jobs changes it as it is."
+)
 NEEDED = {"required": True}
 FLAG = {"type": "bool", "default": False}
 NAMES = {"type": "list", "elements": "str", "default": []}
@@ -105,6 +117,27 @@ def missing_uploads(node: Node, params: "dict[str, Any]") -> "list[str]":
     return missing
 
 
+def spare_shared_builds(node: Node, params: "dict[str, Any]") -> None:
+    """Refuses to replace a build that jobs on other nodes may be using. No drain protects those."""
+    for desired in params["builds"]:
+        build = Build(node, location(desired), desired)
+        replaces = build.read() not in (None, UNFINISHED, build.goal(None, None))
+        if replaces and node.slurm_bin and build.is_shared():
+            slurm = jobs.find_slurm(node.slurm_bin)
+            if os.path.exists(f"{slurm.bin}/squeue") and slurm.jobs():
+                raise Refusal(
+                    f"{build.name} is shared, and jobs on other nodes may be using it. Build in "
+                    f"a new path, or wait until no job runs, or set hwcheck_rollout_despite_jobs."
+                )
+
+
+def is_unfinished(node: Node, params: "dict[str, Any]") -> bool:
+    """Whether a killed run has left commands that this call would run."""
+    if node.ledger.pending and systemd_runs(node):
+        return True
+    return bool(node.ledger.packages.get("interrupted") and (params["packages"] or params["undo"]))
+
+
 def apply(node: Node, packages: Packages, params: "dict[str, Any]") -> Convergence:
     work = Convergence(node, params["role"])
     if params["packages"]:
@@ -125,19 +158,20 @@ def undo(node: Node, packages: Packages, role: str, keep_packages: bool) -> Conv
     return work
 
 
-def execute(module: Any) -> "dict[str, Any]":
-    params, facts = module.params, module.params["node"]
-    prepare_process(offline=facts["target"] == "image")
-    with open_ledger(read_only=module.check_mode) as ledger:
+def carry_out(module: Any, params: "dict[str, Any]", dry: bool, warn: Warn) -> "dict[str, Any]":
+    facts = params["node"]
+    with open_ledger(read_only=dry) as ledger:
         node = Node(
             ledger,
             facts["target"],
-            module.check_mode,
-            warn=module.warn,
+            dry,
+            warn=warn,
             relabel=lambda path: module.set_default_selinux_context(path, False),
             slurm_bin=None if facts["target"] == "image" else facts["slurm_bin"],
         )
-        missing = [] if module.check_mode else missing_uploads(node, params)
+        if not facts["despite_jobs"]:
+            spare_shared_builds(node, params)
+        missing = [] if dry else missing_uploads(node, params)
         if missing:
             return {"missing_uploads": missing}
         packages = Packages(node, MANAGERS[facts["manager"]](facts["package_folder"]))
@@ -145,17 +179,55 @@ def execute(module: Any) -> "dict[str, Any]":
         if params["role"]:
             done.append(apply(node, packages, params))
     changes = [change for work in done for change in work.changes]
+    if dry and not changes and is_unfinished(node, params):
+        changes.append("the rest of a run that was killed")
     diffs = [diff for work in done for diff in work.diffs] if module._diff else []
     return {"changed": bool(changes), "changes": changes, "diff": diffs}
 
 
-def main() -> None:
-    module = AnsibleModule(ARGUMENTS, supports_check_mode=True)
+def execute(module: Any, params: "dict[str, Any]", dry: bool, warn: Warn) -> "dict[str, Any]":
     try:
-        result = execute(module)
+        return carry_out(module, params, dry, warn)
     except (Refusal, OSError) as error:
-        module.fail_json(msg=str(error))
-    module.exit_json(**result)
+        module.fail_json(msg=str(error), cause=f"role {params['role'] or 'undo'}")
+        raise
+
+
+def foresee(module: Any, params: "dict[str, Any]") -> "list[str]":
+    """Returns what the call would change."""
+    return list(execute(module, params, dry=True, warn=str)["changes"])
+
+
+def jobs_to_spare(facts: "dict[str, Any]") -> "list[str]":
+    return [] if facts["despite_jobs"] or facts["target"] == "image" else jobs.local_jobs()
+
+
+def look(module: Any, calls: "list[dict[str, Any]]") -> "dict[str, Any]":
+    """Returns what the calls would change. If that is nothing, the undo record is kept up."""
+    changes = [change for params in calls for change in foresee(module, params)]
+    if changes:
+        return {"pending": True, "changes": changes}
+    # Only a try shows whether a driver that may be missing loads, and a job is spared even that.
+    dry = module.check_mode or bool(jobs_to_spare(module.params["node"]))
+    done = [execute(module, params, dry, module.warn) for params in calls]
+    return {"changed": any(result.get("changed") for result in done)}
+
+
+def change(module: Any, params: "dict[str, Any]") -> "dict[str, Any]":
+    running = [] if module.check_mode else jobs_to_spare(params["node"])
+    changes = foresee(module, params) if running else []
+    if changes:
+        words = f"It runs {', '.join(running)}, so these were not changed: {', '.join(changes)}."
+        module.fail_json(msg=f"{words}\n{HOW_TO_FORCE}", cause="busy")
+    return execute(module, params, module.check_mode or bool(running), module.warn)
+
+
+def main() -> None:
+    calls = {"type": "list", "elements": "dict", "options": ARGUMENTS}
+    module = AnsibleModule({**ARGUMENTS, "look": calls}, supports_check_mode=True)
+    params = module.params
+    prepare_process(offline=params["node"]["target"] == "image")
+    module.exit_json(**(look(module, params["look"]) if params["look"] else change(module, params)))
 
 
 if __name__ == "__main__":

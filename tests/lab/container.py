@@ -122,11 +122,16 @@ class Container(Disposable):
 
     def inventory(self, **variables):
         """The path of an inventory whose one host, `node`, is this container."""
-        host = {"ansible_user": "root", "ansible_ssh_common_args": f"-F {self.ssh_config}"}
-        hosts = {"node": {**host, "ansible_host": self.name, **variables}}
+        return self.inventory_of({"node": self.host_variables(**variables)})
+
+    def inventory_of(self, hosts):
         path = self.folder / f"inventory-{uuid.uuid4().hex[:8]}.json"
         path.write_text(json.dumps({"all": {"hosts": hosts}}))
         return path
+
+    def host_variables(self, **variables):
+        host = {"ansible_user": "root", "ansible_ssh_common_args": f"-F {self.ssh_config}"}
+        return {**host, "ansible_host": self.name, **variables}
 
     def _start(self):
         self._boot()

@@ -98,6 +98,7 @@ class OldNode:
             "ansible_host": str(pid),
             "ansible_become": False,
             "ansible_python_interpreter": "/no/python",
+            "hwcheck_rollout_despite_jobs": True,  # it sees this machine's processes
         }
 
     def __truediv__(self, path):

@@ -7,6 +7,7 @@ The container itself is the login node, `node`. Each slurmd has a host name of i
 share one kernel and one file system. There is no PMU unless the host has one.
 """
 
+import contextlib
 import time
 
 from tests.lab.container import Container
@@ -34,18 +35,28 @@ NodeName=n[1-3] NodeHostname=n[1-3] NodeAddr=127.0.0.2 Port=[17001-17003] CPUs=2
 PartitionName=all Nodes=n[1-3] Default=YES
 """
 # glibc resolves nothing on a machine whose only address is 127.0.0.1.
-START = """
+START_CONTROLLER = """
 set -e
 ip addr add 127.0.0.2/8 dev lo
 echo '127.0.0.2 node n1 n2 n3' >>/etc/hosts
 useradd --create-home --shell /bin/bash alice
 systemctl start munge
 systemctl restart slurmctld
+"""
+START_NODES = """
+set -e
 for name in n1 n2 n3; do
     mkdir -p /var/lib/slurm/slurmd/$name
     systemd-run --quiet --unit=slurmd-$name \\
         unshare --uts sh -c "hostname $name && exec slurmd -D -N $name"
 done
+"""
+# The image's munge key is the same in each container.
+START_SPLIT_NODE = """
+set -e
+useradd --create-home --shell /bin/bash alice
+mkdir -p /var/lib/slurm/slurmd/{name}
+systemctl restart munge slurmd
 """
 
 
@@ -63,13 +74,16 @@ class Cluster(Container):
         try:
             for target, source in self._files.items():
                 self.put(source, target)
-            self.write("/etc/slurm/slurm.conf", CONFIG + self._config)
-            self.run(START)
+            self._start_slurm()
             self.wait_for(dict.fromkeys(NODES, "idle"))
         except BaseException:
             self.__exit__()
             raise
         return self
+
+    def _start_slurm(self):
+        self.write("/etc/slurm/slurm.conf", CONFIG + self._config)
+        self.run(START_CONTROLLER + START_NODES)
 
     def states(self):
         lines = self.run("sinfo --noheader --Node --format='%N %t'", check=False).stdout
@@ -82,3 +96,36 @@ class Cluster(Container):
                 logs = self.run("tail -n 15 /var/log/slurm/*.log", check=False).stdout
                 raise RuntimeError(f"Slurm's nodes are {now}, not {states}:\n{logs}")
             time.sleep(1)
+
+
+class ComputeNode(Container):
+    """A node with a file system and processes of its own, on the network of a `SplitCluster`."""
+
+    def __init__(self, login, hostname):
+        options = [f"--hostname={hostname}"]
+        super().__init__(packages=PACKAGES, network=f"container:{login.name}", options=options)
+
+
+class SplitCluster(Cluster):
+    """The same nodes, each in a container: `cluster.nodes["n1"]`, whose host name is host-n1.
+
+    n1's and n2's slurmd find their names from their host names. n3's is told with -N.
+    """
+
+    def __init__(self, config=""):
+        super().__init__(config)
+        self.nodes, self._stack = {}, contextlib.ExitStack()
+
+    def __exit__(self, *_):
+        self._stack.close()
+        super().__exit__()
+
+    def _start_slurm(self):
+        config = (CONFIG + self._config).replace("Hostname=n[1-3]", "Hostname=host-n[1-2],other")
+        self.write("/etc/slurm/slurm.conf", config)
+        self.run(START_CONTROLLER)
+        for name in NODES:
+            node = self.nodes[name] = self._stack.enter_context(ComputeNode(self, f"host-{name}"))
+            node.write("/etc/slurm/slurm.conf", config)
+            node.write("/etc/default/slurmd", "SLURMD_OPTIONS=-Nn3\n" if name == "n3" else "")
+            node.run(START_SPLIT_NODE.format(name=name))

@@ -44,7 +44,8 @@ def test_shared_modulefiles_go_with_the_last_node_and_the_venv_stays(tmp_path):
             for name, node in {"one": one, "other": other}.items()
         }
         inventory = tmp_path / "inventory.json"
-        inventory.write_text(json.dumps({"all": {"hosts": hosts}}))
+        at_once = {"hwcheck_rollout_canaries": 0, "hwcheck_rollout_batch": 2}
+        inventory.write_text(json.dumps({"all": {"hosts": hosts, "vars": at_once}}))
         play("setup.yml", inventory, *only("site"), **variables)
         assert play("setup.yml", inventory, *only("site"), **variables).changed == 0
         assert play("undo.yml", inventory, "--limit=one").said("/sw/python/venv stays")

@@ -16,7 +16,10 @@
     msg: >-
       {{ hooks_tried.stderr | default('', true)
          or 'The hooks need ' ~ hooks_checker ~ ', which the role checker installs.' }}
-  when: not ansible_check_mode and hooks_tried.rc != 0
+  when:
+    - not ansible_check_mode and hooks_tried.rc != 0
+    # In the look, the role checker has not yet installed its checker.
+    - not (_hwcheck_stage | default('') == 'look' and checker_packed is defined and hwcheck.checker.enabled)
 
 - name: Look for NHC's configuration
   ansible.builtin.stat:

@@ -58,11 +58,17 @@
       failed_when: false
       register: _hwcheck_kernel_after
 
-- name: Stop the rollout
+# setup.yml lets the rest of the batch finish, and then stops by itself.
+- name: Kernel trial
   ansible.builtin.fail:
-    msg: >-
+    msg: &why >-
       {{ _hwcheck_kernel_failure }}
       The node runs {{ _hwcheck_kernel_after.facts.running | default('an unknown kernel') }}.
       No further node is rebooted.
+  when: _hwcheck_kernel_failure | length > 0 and _hwcheck_stage is defined
+
+- name: Stop the rollout
+  ansible.builtin.fail:
+    msg: *why
   when: _hwcheck_kernel_failure | length > 0
   any_errors_fatal: true
