@@ -7,14 +7,16 @@ from hwcheck.areas.performance import arrays, busy, causes, checks, cores, memor
 from hwcheck.areas.performance.repeats import Bench
 from hwcheck.engine.area import Area
 from hwcheck.engine.context import Check, Context
-from hwcheck.engine.outcome import Outcome, failed, passed, unknown
+from hwcheck.engine.outcome import Outcome, failed, passed, unknown, warned
 from hwcheck.engine.survey import outcome_of_exit
 from hwcheck.engine.verdict import optional_unless_requested
-from hwcheck.model import Finding
+from hwcheck.model import PASS, Finding
 from hwcheck.node.performance import kernels, layout, team
 from hwcheck.node.system import facts
-from hwcheck.proofs.system.causes import TOPOLOGY_HIDDEN
+from hwcheck.proofs.system import sharing
+from hwcheck.proofs.system.causes import PARTIAL_CPUSET, TOPOLOGY_HIDDEN
 from hwcheck.spec.fields import Table
+from hwcheck.text import counted
 
 # Until then a measurement may have a third try, and the area still ends within 5 s.
 _PATIENCE_SECONDS = 2.5
@@ -39,7 +41,7 @@ class _Measurements:
             return unknown(TOPOLOGY_HIDDEN, "sysfs does not say which CPUs share a core")
         hurry = time.monotonic() + _PATIENCE_SECONDS
         try:
-            self._measure(Bench(node, self.layout, instructions, plan.seconds_for_a_tool, hurry))
+            self._measure(Bench(node, self.layout, instructions, plan.seconds, hurry))
         except busy.Busy as found:
             self.idle = found.outcome
             return passed(f"there are kernels for {instructions.name}")
@@ -54,10 +56,20 @@ class _Measurements:
         busy.require_quiet(bench.node, self.layout.cores)
         plan = arrays.plan(bench.node, self.layout.cores)
         self.outcomes = {
+            checks.COVERAGE: {"": _coverage(bench)},
             checks.BANDWIDTH: memory.bandwidth(bench, plan),
             checks.LATENCY: memory.latency(bench, plan),
             **cores.under_load(bench),
         }
+
+
+def _coverage(bench: Bench) -> Outcome:
+    measured, online = len(bench.layout.cores), bench.layout.online_cores
+    summary = f"{measured} of {counted(online, 'core')} measured"
+    # Slurm's own cores and isolated ones are no job's.
+    if measured == online or sharing.judge_cpuset(bench.node).status == PASS:
+        return passed(summary)
+    return warned(PARTIAL_CPUSET, f"only {summary}: the job may not use the others")
 
 
 def check(context: Context) -> Iterator[Finding]:
@@ -68,6 +80,7 @@ def check(context: Context) -> Iterator[Finding]:
 
     yield context.attempt(checks.KERNELS, made.make)
     yield context.attempt(checks.IDLE, lambda: made.idle)
+    yield finding(checks.COVERAGE, "")
     # What was not measured has its subjects too, so that a later report can take its place.
     numa_nodes = list(map(memory.subject, arrays.by_numa_node(made.layout.cores))) or [""]
     sockets = list(cores.groups(made.layout)) or [""]

@@ -61,9 +61,12 @@ SLOW_MEMORY = Cause(
 SLOW_CORE = Cause(
     "slow-core",
     "a core is slower than its twins",
-    "It was, in two measurements with nothing else running. Usually its clock is capped, or its "
-    "socket is too hot or short of power. In a virtual machine, another guest may share the core.",
-    Fix(user=_ELSEWHERE, admin="Compare the cores' frequency caps, and the sockets' cooling."),
+    "It was, in two measurements with nothing else running. Usually its clock is capped, it is "
+    "flooded with interrupts, or its socket is too hot or short of power. In a virtual machine, "
+    "another guest may share the core.",
+    Fix(
+        user=_ELSEWHERE, admin="Compare the cores' frequency caps and interrupts, and the cooling."
+    ),
 )
 THROTTLED = Cause(
     "throttled",

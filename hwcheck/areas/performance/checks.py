@@ -19,9 +19,10 @@ IDLE = Check(
 
 
 def _measured(name: str, proves: str) -> Check:
-    return Check(f"performance.{name}", proves, [IDLE], on_host=True)
+    return Check(f"performance.{name}", proves, [IDLE], on_host=True, intrusive=True)
 
 
+COVERAGE = _measured("coverage", "Every core of the node was measured")
 BANDWIDTH = _measured("bandwidth", "A NUMA node's STREAM triad keeps up with those of its twins")
 LATENCY = _measured("latency", "A NUMA node's memory answers about as soon as that of its twins")
 FLOPS = _measured("flops", "Each core's double-precision rate keeps up with those of its twins")

@@ -106,7 +106,7 @@ def _flops(
     blamed = slow.intersection(own)
     if blamed:
         summary = (
-            f"{slowest.value:.1f} GFLOP/s on {cpulist.named(blamed)} ({conditions}), "
+            f"down to {slowest.value:.1f} GFLOP/s on {cpulist.named(blamed)} ({conditions}), "
             f"where its twins have {expected:.1f}; measured twice"
         )
         outcome = failed(causes.SLOW_CORE, summary, None, slow=cpulist.fold(blamed), **evidence)

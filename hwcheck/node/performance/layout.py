@@ -39,10 +39,11 @@ class _Cache(NamedTuple):
 
 
 class Layout(NamedTuple):
-    """`is_hybrid` is about the whole node, whichever cores the job has."""
+    """`cores` are the job's. The rest is about the whole node."""
 
     cores: List[Core]
-    is_hybrid: bool = False
+    online_cores: int
+    is_hybrid: bool
 
 
 def read(node: Node) -> Layout:
@@ -74,7 +75,7 @@ def read(node: Node) -> Layout:
         )
         for first in used
     ]
-    return Layout(sorted(cores), len(set(kinds.values())) > 1)
+    return Layout(sorted(cores), len(siblings), len(set(kinds.values())) > 1)
 
 
 def _siblings(node: Node) -> Dict[int, List[int]]:

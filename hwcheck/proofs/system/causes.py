@@ -92,7 +92,7 @@ PARTIAL_CPUSET = Cause(
     "partial-cpuset",
     "the job has only some of the node's CPUs",
     "Energy and uncore counters cover whole sockets, so they take in whatever runs on the other "
-    "CPUs. Tools that visit every socket fail.",
+    "CPUs. Tools that visit every socket fail, and a slow core among the others is not found.",
     Fix(
         user="Ask for the whole node (with Slurm, --exclusive; check it with --cpu-bind=none).",
         admin="Tie energy and uncore access to exclusive jobs.",

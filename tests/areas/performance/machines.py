@@ -116,6 +116,7 @@ def _samples(middle):
 
 
 def faults(found):
-    """The causes by label, of all but the readings that the node hides."""
+    """The causes by label, but for those that only say what was left out."""
     causes = {label: finding.cause for label, finding in found.items()}
-    return {label: cause for label, cause in causes.items() if cause not in (None, "sensor-hidden")}
+    harmless = (None, "sensor-hidden", "partial-cpuset")
+    return {label: cause for label, cause in causes.items() if cause not in harmless}

@@ -5,7 +5,9 @@ import json
 import pytest
 
 from hwcheck.engine.runner import Request
+from hwcheck.model import Report
 from hwcheck.node.performance import team
+from hwcheck.report.merging import merge
 from tests.areas.performance.machines import CPU, Machine, faults
 from tests.support import check_node
 
@@ -38,7 +40,7 @@ def test_a_large_nodes_report_stays_small(tmp_path):
     report = check_node(Request(only=["performance"]), machine.node(tmp_path))
     assert report.verdict == "ready"
     assert report.find("performance.flops", "socket-1").conditions == "AVX-512, 128 cores loaded"
-    assert len(report.checks) == 24 and len(json.dumps(report.to_json())) < 15_000
+    assert len(report.checks) == 25 and len(json.dumps(report.to_json())) < 15_000
 
 
 @pytest.mark.parametrize("slow", [[5], range(4, 8), range(2, 8)])
@@ -228,3 +230,27 @@ def test_throttling_that_the_kernel_counts(tmp_path, counts, status):
     machine = Machine()
     machine.throttlings = counts
     assert machine.check(tmp_path)["throttling"].status == status
+
+
+@pytest.mark.parametrize(
+    "allowed, isolated, status",
+    [(range(8), "", "pass"), ([0, 8], "", "warn"), ([0, 8], "1-7,9-15", "pass")],
+)
+def test_cores_that_were_left_out_are_a_warning(tmp_path, allowed, isolated, status):
+    machine = Machine(threads=2)
+    machine.allowed, machine.files[f"{CPU}/isolated"] = allowed, isolated
+    assert machine.check(tmp_path)["coverage"].status == status
+
+
+def test_only_a_later_measurement_of_the_same_cores_clears_a_slow_one(tmp_path):
+    def report(day, cpus="0-7", **changes):
+        machine = Machine()
+        vars(machine).update(changes)
+        node = check_node(Request(only=["performance"]), machine.node(tmp_path))
+        node.request["cpus"] = cpus
+        return Report([node], f"2030-01-0{day}T00:00:00Z")
+
+    slow, busy = report(1, speed=[{7: 0.7}], only_in=["flops"]), report(2, looks=[{0: 1}])
+    assert merge([slow, report(2, "0-3", allowed=range(4))]).verdict == "not-ready"
+    assert merge([slow, busy]).verdict == "not-ready"
+    assert merge([slow, busy, report(3)]).verdict == "ready"
