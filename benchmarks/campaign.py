@@ -1,4 +1,4 @@
-"""What planning takes, what `run` adds to a run, and the memory in which `audit` reads a log."""
+"""What planning takes, what a run costs, and the memory in which `audit` reads a log."""
 
 import json
 import random
@@ -15,8 +15,9 @@ from tests.campaign.stand_ins import Restricted
 from tests.lab.small_guest import SmallGuest
 
 TIMING = Path(__file__).with_name("timing.py")
-RUNS = 20
-MAX_STARTS_FOR_A_PREFIX, MAX_STARTS_IN_A_ROTATION = 25, 5
+EVENTS = "task-clock,page-faults"
+RUNS, SWEEPS = 50, (100, 1000)
+MAX_STARTS_FOR_A_PREFIX, MAX_GROWTH = 25, 3
 MAX_PLANNING_SECONDS = 2.0
 BARE = "python3 -I -S -c pass"
 ONCE = "import sys, timing; print(*timing.run_once(sys.argv[1:]))"
@@ -36,31 +37,55 @@ def within(what: str, seconds: float, limit: float) -> bool:
     return seconds <= limit
 
 
-def commands(packed: object, folder: object, events: str) -> list[str]:
-    run = f"{packed} run -e {events} --results"
-    rotation = f"sh -c '{run} $(mktemp -d -p {folder}) --repeat {RUNS} -- true'"
-    return [BARE, "true", rotation, f"{run} {folder}/prefix --set A -- true"]
-
-
-def overhead(where: str, results: list[dict[str, Any]]) -> bool:
-    bare, plain, rotation, prefix = (each["seconds"] for each in results)
-    print(f"{where}: the bare interpreter starts in {bare * 1000:.0f} ms")
-    held = all(each["exit_codes"] == [0] for each in results)
-    for what, seconds, limit in (
-        ("to each run of a rotation", rotation / RUNS - plain, MAX_STARTS_IN_A_ROTATION),
-        ("as a prefix", prefix - plain, MAX_STARTS_FOR_A_PREFIX),
-    ):
-        starts = seconds / bare
-        print(
-            f"{where}, added {what}: {starts:.1f} bare starts (at most {limit}); "
-            f"{seconds * 1000:.0f} ms"
-        )
-        held &= starts <= limit
-    return held
+def succeeded(results: list[dict[str, Any]]) -> bool:
+    return all(each["exit_codes"] == [0] for each in results)
 
 
 def run_here(packed: Path, folder: Path) -> bool:
-    return overhead("This host", timed(15, *commands(packed, folder, "task-clock,page-faults")))
+    """A run's cost is what RUNS more add to a rotation, its share of the merging included."""
+    run = f"{packed} run -e {EVENTS} --results"
+    rotations = (
+        f"sh -c '{run} $(mktemp -d -p {folder}) --repeat {runs} -- true'" for runs in (1, 1 + RUNS)
+    )
+    perf = (
+        f"for n in $(seq {RUNS}); do perf stat -e {EVENTS} -o {folder}/perf.$n true || exit; done"
+    )
+    results = timed(
+        9, BARE, "true", f"{run} {folder}/prefix --set A -- true", f"sh -c '{perf}'", *rotations
+    )
+    bare, plain, prefix, theirs, one, more = (each["seconds"] for each in results)
+    starts, ratio = (prefix - plain) / bare, (more - one) / theirs
+    print(
+        f"A run inside a rotation: {(more - one) / RUNS * 1000:.1f} ms, {ratio:.2f} of perf stat's "
+        f"{theirs / RUNS * 1000:.1f} ms (at most 1)\n"
+        f"Added as a prefix: {starts:.1f} bare starts of {bare * 1000:.1f} ms "
+        f"(at most {MAX_STARTS_FOR_A_PREFIX})"
+    )
+    return succeeded(results) and ratio <= 1 and starts <= MAX_STARTS_FOR_A_PREFIX
+
+
+def sweep(packed: Path, folder: Path) -> bool:
+    """Each campaign is filled with copies of one real record. Round 0 merges those."""
+    run = f"{packed} run -e {EVENTS} --results"
+    for size in SWEEPS:
+        campaign = folder / f"sweep{size}"
+        timed(0, f"{run} {campaign} --label n=0 -- true")
+        record = json.loads((campaign / "n=0/A.1/record.json").read_text())
+        for number in range(1, size):
+            path = campaign / f"n={number}/A.1/record.json"
+            path.parent.mkdir(parents=True)
+            path.write_text(json.dumps({**record, "labels": {"n": str(number)}}))
+    rounds = 7
+    results = timed(
+        rounds, *(f"sh -c '{run} {folder}/sweep{n} --label n=x$$ -- true'" for n in SWEEPS)
+    )
+    few, many = (each["seconds"] for each in results)
+    print(
+        f"One more run: {few * 1000:.0f} ms among {SWEEPS[0]} configurations, and {many / few:.2f} "
+        f"times that among {SWEEPS[1]} (at most {MAX_GROWTH})"
+    )
+    rows = len((campaign / "results.csv").read_text().splitlines()) - 1
+    return succeeded(results) and many <= MAX_GROWTH * few and rows == SWEEPS[1] + rounds + 1
 
 
 def plan_here(packed: Path, folder: Path) -> bool:
@@ -113,7 +138,13 @@ def large_log(packed: Path, folder: Path) -> bool:
     return not any(status for status, _ in results) and results[1][1] <= 1.1 * results[0][1]
 
 
-PARTS = {"run": run_here, "plan": plan_here, "guest": in_the_guest, "log": large_log}
+PARTS = {
+    "run": run_here,
+    "sweep": sweep,
+    "plan": plan_here,
+    "guest": in_the_guest,
+    "log": large_log,
+}
 
 
 def main(names: list[str]) -> int:

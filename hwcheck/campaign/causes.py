@@ -18,6 +18,7 @@ CLOCK = Check("audit.clock", "Cycles over CPU time are near the processor's cloc
 POWER = Check("audit.power", "Energy over time is what the hardware can draw")
 WRAP = Check("audit.wrap", "No energy counter went backwards")
 RANKS = Check("audit.ranks", "The counts cover every rank")
+BALANCED = Check("audit.balanced", "The ranks shared the work about evenly")
 SOCKETS = Check("audit.sockets", "Energy was read on every socket")
 COLUMNS = Check("audit.columns", "The log has every column")
 WORK = Check("audit.work", "What was counted is the command's work, and all of it")
@@ -81,7 +82,7 @@ LAUNCHER_COUNTED = Cause(
     "The work that a launcher starts runs elsewhere, or on several nodes, where these counters "
     "do not follow. The run is kept, and left out of the result.",
     Fix(
-        user="Put hwcheck after the launcher: srun ... hwcheck run --set A -- PROGRAM. If all the "
+        user="Give hwcheck the launch line itself: hwcheck run -- srun ... PROGRAM. If all the "
         "work does run below it on this node, give --allow-launcher."
     ),
 )
@@ -245,6 +246,26 @@ RANKS_MISSING = Cause(
     "They were killed, still run, or wrote to a folder that is not shared. The launch is left "
     "out of the result, since its sum would be too small.",
     Fix(user="Put --results on a file system that all nodes share, and run the set again."),
+)
+RANKS_IMBALANCED = Cause(
+    "ranks-imbalanced",
+    "some ranks did much more than others",
+    "The sums are right, but a mean for each rank stands for none of them, and the slowest rank "
+    "sets the time.",
+    Fix(user="Look at how the work is divided, and at where the ranks run: `hwcheck rehearse`."),
+)
+NODES_DIFFER = Cause(
+    "nodes-differ",
+    "one launch ran on different processors",
+    "An event may count differently on each, and the slowest sets the time.",
+    Fix(user="Ask for nodes of one kind, as with srun --constraint."),
+)
+NODE_PARTLY_COUNTED = Cause(
+    "node-partly-counted",
+    "a node's energy and uncore events miss a part of the launch",
+    "Each rank read the whole node while it ran, and only one reading can be used. Other ranks "
+    "ran before or after that one.",
+    Fix(user="Put hwcheck before the launcher, and the container after it."),
 )
 SOCKET_MISSING = Cause(
     "socket-missing",

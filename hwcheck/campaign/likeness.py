@@ -32,6 +32,9 @@ _HARDWARE = {
     "governor": "the frequency governor",
     "memory_gib": _MEMORY,
 }
+NODES, _SOURCE = "the number of nodes", "the source of the counts"
+_COUNTED = "what is counted"
+_OF_THE_LAUNCHER = (COMMAND, _HIDDEN, STDIN, _SOURCE, _COUNTED)
 _MODE = "the counting mode of "
 _MODES = {"": "user and kernel", "u": "user", "k": "kernel"}
 # Twin nodes keep a little more or less of their memory for firmware and the kernel.
@@ -44,7 +47,20 @@ def of_records(ranks: Sequence[Record]) -> Aspects:
     for record in ranks:
         for name, values in _of_record(record).items():
             merged.setdefault(name, set()).update(values)
+        for rank in record.rank_records:
+            for name, values in _of_record(rank).items():
+                if name not in _OF_THE_LAUNCHER:
+                    merged.setdefault(name, set()).update(values)
     return {name: tuple(sorted(values)) for name, values in merged.items()}
+
+
+def unlike_processors(ranks: Sequence[Record]) -> Dict[str, List[str]]:
+    """Returns, if the ranks' processors differ, that aspect with a host for each of its values."""
+    for key in ("arch", "cpu_model"):
+        hosts = {record.hardware.get(key): record.host for record in reversed(ranks)}
+        if len(hosts) > 1:
+            return {_HARDWARE[key]: [f"{kind} on {host}" for kind, host in hosts.items()]}
+    return {}
 
 
 class Kind(NamedTuple):
@@ -110,7 +126,7 @@ def written_by(records: Iterable[Record]) -> Set[str]:
     """Returns the aspects of the files that changed while these ran."""
     return {
         (_PROGRAM if path in own.programs else _INPUT) + path
-        for own in filter(None, (record.identity for record in records))
+        for own in filter(None, (r.identity for record in records for r in record.with_its_ranks))
         for path in own.written
     }
 
@@ -183,11 +199,15 @@ def _of_record(record: Record) -> Aspects:
     found: Aspects = {COMMAND: (" ".join(map(shlex.quote, words)),), _HIDDEN: (hidden,)}
     found["--copies"] = (str(len(record.copies)),)
     if record.source != "none":
-        found["the source of the counts"] = (record.source,)
+        found[_SOURCE] = (record.source,)
     # With CrayPat the work runs elsewhere, and its report says where.
     if record.source != "craypat":
         found["the number of ranks"] = (str(record.ranks),)
-        found.update(_of_hardware(record.hardware))
+        found[_COUNTED] = ("each rank" if record.launcher else "the command",)
+        # A launcher may run on a login node.
+        found.update({} if record.launcher else _of_hardware(record.hardware))
+    if record.rank_records:
+        found[NODES] = (str(len({rank.host for rank in record.rank_records})),)
     counts = record.copies[0].counts
     found.update({_MODE + name: (_MODES.get(c.modes, ""),) for name, c in counts.items()})
     own = record.identity
@@ -196,7 +216,8 @@ def _of_record(record: Record) -> Aspects:
         found["the loaded modules"] = tuple(own.modules)
         found["the inputs that have appeared"] = tuple(own.appeared)
         found["the variables"] = tuple(own.variables)
-        found["the CPUs allowed"] = (own.cpu_shape,)
+        if not record.launcher:
+            found["the CPUs allowed"] = (own.cpu_shape,)
         if own.stdin is not None:
             found[STDIN] = (own.stdin,)
         found.update(_of_files(own))

@@ -42,6 +42,15 @@ class Metrics(NamedTuple):
     pages: Optional[Dict[str, float]] = None
 
 
+class Extremes(NamedTuple):
+    """The least and the most of a value across a launch's ranks, and the ranks that have them."""
+
+    least: float
+    most: float
+    least_rank: str
+    most_rank: str
+
+
 class Count:
     """One counter. A `value` of None was not counted, and `why` says what the tool said.
 
@@ -108,6 +117,7 @@ class Measurement:
         self.ranks: Optional[int] = None
         self.nodes = 1
         self.hosts: List[str] = []
+        self.across_ranks: Dict[str, Extremes] = {}
         self.hardware: Dict[str, Any] = {}
         self.anchors: List[str] = []
         self.numa: Dict[str, float] = {}

@@ -1,6 +1,7 @@
 """The records that `hwcheck run` stores.
 
 A record is one process's account of one run: the run of a rotation, or one rank's part of it.
+Where hwcheck started the launcher, the run's record is the launcher's. Its ranks' lie beside it.
 """
 
 import json
@@ -18,6 +19,7 @@ from hwcheck.proofs.metrics.recipes import Proven
 SCHEMA = 1
 FORMAT = "hwcheck-run"
 MARKER, RECORD, PAT_REPORT = "campaign.json", "record.json", "pat_report.txt"
+_RANK_FILE = re.compile(r"rank[0-9]+\.json")
 _MAX_BYTES = 64 * 1024 * 1024
 
 
@@ -61,6 +63,14 @@ class Scheduling(NamedTuple):
     node_busy: Optional[float] = None
 
 
+class NodeWide(NamedTuple):
+    """The events that were counted once for all of a node's ranks, and when."""
+
+    started: float
+    seconds: float
+    counts: Dict[str, Reading]
+
+
 class Identity(NamedTuple):
     """What was measured. Files are given with their fingerprints.
 
@@ -98,7 +108,13 @@ class NodeWarning(NamedTuple):
 
 
 class Record(NamedTuple):
-    """What is read of a record.json, and its `folder`. Release 0.1 lacks those with defaults."""
+    """What is read of a record.json, and its `folder`. Release 0.1 lacks those with defaults.
+
+    launcher      the words before the program, in a launcher's record and in those of its ranks
+    rank_records  in a launcher's record, those that its ranks left
+    node_wide     in the record of the rank that also has its node's `energy` and `numastat`
+    machine       the kernel's boot id. One machine may have several host names
+    """
 
     folder: str
     labels: Dict[str, str]
@@ -128,10 +144,18 @@ class Record(NamedTuple):
     warnings: Sequence[NodeWarning] = ()
     identity: Optional[Identity] = None
     metrics: Sequence[Proven] = ()
+    launcher: Sequence[str] = ()
+    rank_records: Sequence["Record"] = ()
+    node_wide: Optional[NodeWide] = None
+    machine: str = ""
 
     @property
     def ended(self) -> float:
         return self.started + self.seconds
+
+    @property
+    def with_its_ranks(self) -> List["Record"]:
+        return [self, *self.rank_records]
 
 
 def is_record(path: str) -> bool:
@@ -175,8 +199,12 @@ def campaign_of(path: str) -> Optional[str]:
 
 
 def paths_in(campaign: str) -> List[str]:
+    return [path for each in configurations_in(campaign) for path in paths_of_configuration(each)]
+
+
+def configurations_in(campaign: str) -> List[str]:
     check_marker(campaign)
-    return [path for folder in _folders(campaign) for path in paths_of_configuration(folder)]
+    return _folders(campaign)
 
 
 def paths_of_configuration(folder: str) -> List[str]:
@@ -185,7 +213,9 @@ def paths_of_configuration(folder: str) -> List[str]:
 
 def _folders(parent: str) -> List[str]:
     try:
-        return sorted(entry.path for entry in os.scandir(parent) if entry.is_dir())
+        return sorted(
+            entry.path for entry in os.scandir(parent) if entry.is_dir() and entry.name[0] != "."
+        )
     except OSError as error:
         raise InputError(f"cannot read {parent}: {error.strerror}") from None
 
@@ -195,6 +225,27 @@ def check_marker(campaign: str) -> None:
 
 
 def load(path: str) -> Record:
+    """Returns the record, and a launcher's with those of its ranks."""
+    record = _load(path)
+    return with_ranks(record) if record.launcher and os.path.basename(path) == RECORD else record
+
+
+def with_ranks(launchers: Record) -> Record:
+    """Returns a launcher's record with those that its ranks have left, in their order."""
+    try:
+        names = filter(_RANK_FILE.fullmatch, os.listdir(launchers.folder))
+    except OSError as error:
+        raise InputError(f"cannot read {launchers.folder}: {error.strerror}") from None
+    found = (_load(os.path.join(launchers.folder, name)) for name in names)
+    own = {r.rank: r for r in found if (r.launch, r.ranks) == (launchers.launch, launchers.ranks)}
+    return launchers._replace(rank_records=[own[rank] for rank in sorted(own)])
+
+
+def rank_path(folder: str, rank: int) -> str:
+    return os.path.join(folder, f"rank{rank}.json")
+
+
+def _load(path: str) -> Record:
     try:
         return from_json(_versioned(path), os.path.dirname(path) or ".")
     except Mismatch as place:
@@ -203,7 +254,7 @@ def load(path: str) -> Record:
 
 def from_json(content: Dict[str, Any], folder: str) -> Record:
     """Raises Mismatch."""
-    record: Record = build(Record, {**content, "folder": folder})
+    record: Record = build(Record, {**content, "folder": folder, "rank_records": []})
     if not record.copies or not 0 <= record.rank < record.ranks <= 2**24:
         raise Mismatch("rank or copies")
     for name in ("nominal_ghz", "memory_gib"):

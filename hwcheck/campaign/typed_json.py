@@ -1,8 +1,10 @@
 """Builds NamedTuples from JSON, and holds each value to its annotation."""
 
-from typing import Any, Union
+import json
+from typing import Any, Type, TypeVar, Union
 
 _MAX_NUMBER = 1e30
+T = TypeVar("T")
 
 
 class Mismatch(ValueError):
@@ -11,6 +13,8 @@ class Mismatch(ValueError):
 
 def build(kind: Any, value: Any, where: str = "") -> Any:
     """Returns the value as a `kind`: a NamedTuple, List, Dict, Optional, Union or plain type."""
+    if type(value) is kind and (kind not in (int, float) or abs(value) < _MAX_NUMBER):
+        return value
     arguments = getattr(kind, "__args__", None) or []
     if getattr(kind, "__origin__", None) is Union:
         own = [each for each in arguments if each is type(value)]
@@ -28,3 +32,19 @@ def build(kind: Any, value: Any, where: str = "") -> Any:
     if has_type and (not is_number or abs(value) < _MAX_NUMBER):
         return value
     raise Mismatch(where[1:])
+
+
+def plain(value: Any) -> Any:
+    """Returns the value with a dict for each NamedTuple, as `build` takes it."""
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    if hasattr(value, "_asdict"):
+        return plain(value._asdict())
+    return list(map(plain, value)) if isinstance(value, (list, tuple)) else value
+
+
+def load(kind: Type[T], path: str) -> T:
+    """Returns what a file of our own holds. Raises OSError or ValueError."""
+    with open(path, "rb") as file:
+        loaded: T = build(kind, json.load(file))
+    return loaded

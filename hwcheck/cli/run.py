@@ -1,24 +1,33 @@
 """`hwcheck run`."""
 
 import functools
+import shlex
 from typing import List
 
 from hwcheck import values
 from hwcheck.campaign import figures
 from hwcheck.campaign.run import driver
-from hwcheck.campaign.run.settings import Console, Settings
+from hwcheck.campaign.run.settings import Console, Files, Settings, described, status_of
 from hwcheck.cli import console, results
 from hwcheck.cli.parser import ANY_NUMBER, Arguments, Many, Once, Parser, add_anchor, add_metrics
 from hwcheck.errors import InputError
-from hwcheck.node.proc.isolation import describe_exception
 
 _count = functools.partial(values.whole_number, limit=10_000)
 
+
+def _launcher(text: str) -> List[str]:
+    words = shlex.split(text)
+    if not words:
+        raise ValueError("it names no launcher")
+    return words
+
+
 PARSER = Parser(
-    "hwcheck run [OPTION...] -- COMMAND...",
+    "hwcheck run [OPTION...] -- [LAUNCHER ...] COMMAND...",
     "Checks the node, runs the command once for each set of events, and merges and audits the "
-    "results. Started again, it goes on where it stopped. It passes on the command's status, and "
-    "exits 125 if it refuses, fails or cannot trust the result.",
+    "results. Under srun or mpirun it counts each rank. Started again, it goes on where it "
+    "stopped. It passes on the command's status, and exits 125 if it refuses, fails or cannot "
+    "trust the result.",
     ANY_NUMBER,
 )
 add = PARSER.add_argument_group("what to count").add_argument
@@ -36,7 +45,7 @@ add(
     "--set",
     metavar="NAME",
     dest="set_name",
-    help="run just this set, once: as a prefix, or under srun or mpirun",
+    help="run just this set, once, as a prefix for the command",
 )
 add(
     "--with",
@@ -73,9 +82,16 @@ add(
 add("-q", "--quiet", action="store_true", help="keep the command's output without showing it")
 add("--no-check", action="store_true", help="do not check the node first")
 add(
+    "--launcher",
+    metavar="'WORDS'",
+    type=_launcher,
+    default=[],
+    help="the launcher and its options, where hwcheck cannot tell them from the program",
+)
+add(
     "--allow-launcher",
     action="store_true",
-    help="trust the counts even if the command runs a launcher",
+    help="count a launcher and all below it on this node as one command",
 )
 
 add = PARSER.add_argument_group("results").add_argument
@@ -91,17 +107,11 @@ results.add_options(add)
 def main(words: List[str]) -> int:
     """Returns 125 for every failure of ours, so that no other status passes for the command's."""
     try:
-        return driver.measure(
-            _settings(words),
-            Console(console.complain, console.tell, results.check_outputs, results.save),
-        )
-    except InputError as error:
-        console.complain(str(error))
-    except OSError as error:
-        console.complain(": ".join(map(str, filter(None, (error.filename, error.strerror)))))
+        files = Files(results.check_outputs, results.save, console.save)
+        return driver.measure(_settings(words), Console(console.complain, console.tell), files)
     except Exception as error:
-        console.complain(f"internal error, please report it: {describe_exception(error)}")
-    return driver.REFUSED
+        console.complain(described(error))
+        return status_of(error)
 
 
 def _settings(words: List[str]) -> Settings:

@@ -125,21 +125,42 @@ def split(words: Sequence[str]) -> LaunchLine:
     Raises CannotSplit.
     """
     rest = list(words)
-    assignments = _assignments(rest)
-    steps = (
-        [Step("", options.LEFT_OUT, (), assignments, is_of_the_shell=True)] if assignments else []
-    )
-    while rest:
-        grammar = grammar_of(rest[0])
-        if not grammar:
-            break
-        is_keyword = rest[0] in _SHELL_KEYWORDS and all(step.is_of_the_shell for step in steps)
-        steps.append(_step(rest, grammar)._replace(is_of_the_shell=is_keyword))
+    steps = list(_steps(rest))
     if not rest or not rest[0]:
         raise BrokenLine("the line names no program")
     line = LaunchLine(words[: len(words) - len(rest)], steps, rest)
     _refuse_doubts(line)
     return line
+
+
+def split_at_launcher(words: Sequence[str]) -> Optional[LaunchLine]:
+    """Returns the line with all that follows its launcher as the command, or None if it has none.
+
+    Raises CannotSplit.
+    """
+    rest = list(words)
+    steps: List[Step] = []
+    for step in _steps(rest):
+        steps.append(step)
+        if step.role == options.LAUNCHER:
+            if not rest or not rest[0]:
+                raise BrokenLine("the line names no program")
+            return LaunchLine(words[: len(words) - len(rest)], steps, rest)
+    return None
+
+
+def _steps(rest: List[str]) -> Iterator[Step]:
+    """Takes one step after the other off `rest`."""
+    assignments = _assignments(rest)
+    if assignments:
+        yield Step("", options.LEFT_OUT, (), assignments, is_of_the_shell=True)
+    is_keyword = True
+    while rest:
+        grammar = grammar_of(rest[0])
+        if not grammar:
+            return
+        is_keyword &= rest[0] in _SHELL_KEYWORDS
+        yield _step(rest, grammar)._replace(is_of_the_shell=is_keyword)
 
 
 def changes_of(steps: Sequence[Step]) -> Changes:

@@ -105,6 +105,25 @@ def test_a_failed_run_stops_the_rotation_and_is_tried_again(run, tmp_path):
     ]
 
 
+def test_the_merged_files_are_those_of_an_audit_whatever_has_changed(run, tmp_path):
+    def agrees():
+        for name in ("csv", "json"):
+            whole = hwcheck("audit", "r", f"--format={name}", cwd=str(tmp_path)).stdout
+            assert (tmp_path / f"r/results.{name}").read_text() == whole
+
+    for label, command in (("ranks=2", "true"), ("ranks=3", "false"), ("ranks=4", "true")):
+        run("--label", label, "--", command)
+    agrees()
+    (tmp_path / "r/ranks=2/B.1/record.json").unlink()
+    (tmp_path / "r/ranks=3/.merged").write_text("damaged")
+    run("--label=ranks=4", "--", "true")
+    agrees()
+    (tmp_path / "r/ranks=5").mkdir()
+    (tmp_path / "r/ranks=2/C.1").rename(tmp_path / "r/ranks=5/C.1")
+    run("--label=ranks=4", "--", "true")
+    agrees()
+
+
 def test_a_prefix_passes_everything_on_and_always_runs(run, tmp_path):
     result = run("--set=A", "--", "sh", "-c", "cat; kill -TERM $$", input="through")
     assert (result.returncode, result.stdout, result.stderr) == (143, "through", "")

@@ -1,6 +1,6 @@
 """Judges what `hwcheck run` saw happen to a run: signals, launchers and other tasks."""
 
-from typing import Any, Dict, Iterator, Optional, Sequence
+from typing import Any, Dict, Iterable, Iterator, List, Optional, Sequence
 
 from hwcheck.campaign import causes
 from hwcheck.campaign.causes import finding
@@ -20,7 +20,16 @@ _MIN_SECONDS = 0.05
 
 def is_done(record: Record) -> bool:
     """Returns whether the run did its work and was counted, so that it need not be redone."""
-    return not (record.status or record.signals or launcher_of(record))
+    if record.launcher and len(record.rank_records) < record.ranks:
+        return False
+    return not any(
+        each.status or each.signals or launcher_of(each) for each in record.with_its_ranks
+    )
+
+
+def done(records: Iterable[Record]) -> List[Record]:
+    """Returns those that are done, oldest first."""
+    return sorted(filter(is_done, records), key=lambda record: record.started)
 
 
 def launcher_of(record: Record) -> Optional[str]:
@@ -29,8 +38,9 @@ def launcher_of(record: Record) -> Optional[str]:
     return min(lasting, key=lambda name: (" " in name, -seen[name]), default=None)
 
 
-def judge(ranks: Sequence[Record]) -> Iterator[Finding]:
-    signals = list(dict.fromkeys(name for record in ranks for name in record.signals))
+def judge(ranks: Sequence[Record], first: Record) -> Iterator[Finding]:
+    """`first` is the launcher's record if it has one, and else rank 0's."""
+    signals = list(dict.fromkeys(name for record in (first, *ranks) for name in record.signals))
     if signals:
         outcome = failed(causes.INTERRUPTED, f"it got {listed(signals)} while it ran")
         yield finding(causes.COMPLETE, outcome)
@@ -43,7 +53,7 @@ def judge(ranks: Sequence[Record]) -> Iterator[Finding]:
         yield finding(causes.WORK, warned(causes.LEFT_RUNNING, summary))
     if ranks[0].source != "craypat":
         yield from _sharing(ranks)
-    warnings = {(w.id, w.summary): w for each in ranks for w in each.warnings}
+    warnings = {(w.id, w.summary): w for each in (first, *ranks) for w in each.warnings}
     for each in warnings.values():
         stored: Dict[str, Any] = dict(each._asdict(), fix=dict(each.fix._asdict()))
         yield Finding(status=WARN, required=True, **stored)

@@ -5,9 +5,16 @@ import os
 from typing import Any, Dict, Iterable, List, Optional, Sequence, Tuple
 
 from hwcheck.campaign import causes, figures, likeness
-from hwcheck.campaign.audit import disturbances, metric_runs, rank_groups, readers
+from hwcheck.campaign.audit import (
+    balance,
+    disturbances,
+    metric_runs,
+    node_shares,
+    rank_groups,
+    readers,
+)
 from hwcheck.campaign.audit.readers.pat_report import add_absent
-from hwcheck.campaign.measurement import JOULES, OWN_RUN, Count, Measurement
+from hwcheck.campaign.measurement import JOULES, OWN_RUN, Count, Measurement, Metrics
 from hwcheck.campaign.records import PAT_REPORT, Reading, Record
 from hwcheck.engine.outcome import failed, passed, warned
 from hwcheck.text import listed
@@ -32,25 +39,24 @@ def measurements(records: Iterable[Record]) -> List[Measurement]:
     return [run for runs in latest.values() for run in runs]
 
 
-def _launch(ranks: Sequence[Record]) -> Measurement:
-    first = ranks[0]
-    # What a whole node shares is taken once, from the rank that watched it for longest.
-    by_host = {record.host: record for record in sorted(ranks, key=lambda r: r.seconds)}
-    run = _from_craypat(first) if first.source == "craypat" else _counted(ranks, by_host)
+def _launch(group: Sequence[Record]) -> Measurement:
+    first = group[0]
+    ranks = (first.rank_records if first.launcher else group) or [first]
+    run = _from_craypat(first) if first.source == "craypat" else _counted(ranks)
     run.format, run.path, run.labels = OWN_RUN, first.folder, dict(first.labels)
     reported = likeness.of_foreign(run) if first.source == "craypat" else {}
     run.command = " ".join(likeness.shown_command(*first.command)[0])
-    run.aspects = {**reported, **likeness.of_records(ranks)}
-    run.written = likeness.written_by(ranks)
-    run.aspects["the number of nodes"] = (str(len(by_host)),)
-    run.started, run.hosts = first.started, list(by_host)
-    run.noticed += disturbances.judge(ranks)
-    figures.add_to(run, [record.folder for record in ranks])
+    run.aspects = {**reported, **likeness.of_records(group)}
+    run.written = likeness.written_by(group)
+    run.started, run.hosts = first.started, list(dict.fromkeys(record.host for record in ranks))
+    run.aspects[likeness.NODES] = (str(len(run.hosts)),)
+    run.noticed += [*disturbances.judge(ranks, first), *node_shares.judge(ranks)]
+    figures.add_to(run, dict.fromkeys(record.folder for record in ranks))
     metric_runs.add_to(run, ranks)
     run.set_name, run.anchors = first.set, first.anchors
-    run.status = next((record.status for record in ranks if record.status), 0)
-    if first.ranks > 1:
-        absent = _gaps([record.rank for record in ranks], first.ranks)
+    run.status = next((record.status for record in (first, *ranks) if record.status), 0)
+    if first.ranks > 1 or first.launcher:
+        absent = _gaps([record.rank for record in ranks if not record.launcher], first.ranks)
         lacking = failed(causes.RANKS_MISSING, f"no record of rank {absent}")
         outcome = lacking if absent else passed(f"all {len(ranks)} ranks left a record")
         run.noticed.append(causes.finding(causes.RANKS, outcome))
@@ -76,25 +82,26 @@ def _from_craypat(record: Record) -> Measurement:
     return run
 
 
-def _counted(ranks: Sequence[Record], by_host: Dict[str, Record]) -> Measurement:
-    first = ranks[0]
+def _counted(ranks: Sequence[Record]) -> Measurement:
+    first, nodes = ranks[0], node_shares.readers(ranks)
     copies = [copy for record in ranks for copy in record.copies]
     many = f"{len(ranks)} ranks" if len(ranks) > 1 else f"{len(copies)} copies"
     run = Measurement(OWN_RUN, f"sum of {many}" if len(copies) > 1 else "the command")
-    run.ranks, run.nodes, run.hardware = first.ranks, len(by_host), first.hardware
-    run.seconds = max(record.seconds for record in ranks)
+    run.ranks, run.nodes, run.hardware = first.ranks, len({r.host for r in ranks}), first.hardware
+    run.seconds = node_shares.seconds(ranks)
     # The times lack whatever was still running, and the counts do not.
     if not any(record.left_running for record in ranks):
         run.user_seconds = sum(copy.user_seconds for copy in copies)
         run.cpu_seconds = sum(copy.user_seconds + copy.system_seconds for copy in copies)
+    shared = list(map(node_shares.shared_counts, nodes))
     for name in first.events:
-        shared = name in first.copies[0].counts and first.copies[0].counts[name].shared
-        own = [record.copies[0] for record in by_host.values()] if shared else copies
-        run.counters[name] = _sum([copy.counts.get(name) for copy in own])
+        own = shared if any(name in each for each in shared) else [c.counts for c in copies]
+        run.counters[name] = _sum([counts.get(name) for counts in own])
+    run.across_ranks = balance.extremes({str(record.rank): _alone(record) for record in ranks})
     if {count.modes for count in run.counters.values()} == {"u"}:
         run.scope += ", user mode"
-    _add_energy(run, list(by_host.values()))
-    for record in by_host.values():
+    _add_energy(run, nodes)
+    for record in nodes:
         before, after = record.numastat.before, record.numastat.after
         for number in before.keys() & after.keys():
             for name in filter(after[number].__contains__, before[number]):
@@ -102,10 +109,24 @@ def _counted(ranks: Sequence[Record], by_host: Dict[str, Record]) -> Measurement
     return run
 
 
+def _alone(record: Record) -> Measurement:
+    """Returns one rank's times, and the counts that are not the whole node's."""
+    run = Measurement(OWN_RUN)
+    run.seconds = record.seconds
+    run.cpu_seconds = sum(copy.user_seconds + copy.system_seconds for copy in record.copies)
+    run.metrics = Metrics([each for each in record.metrics if not each.node_wide])
+    for name, count in record.copies[0].counts.items():
+        if not count.shared:
+            run.counters[name] = _sum([copy.counts.get(name) for copy in record.copies])
+    return run
+
+
 def _sum(counts: Sequence[Optional[Reading]]) -> Count:
     known = [count for count in counts if count and count.value is not None]
     if len(known) < len(counts):
         return Count(None, why="never got a counter")
+    if len({count.modes for count in known}) > 1:
+        return Count(None, why="some ranks counted the kernel and others did not")
     running = min(count.running for count in known)
     value = sum(count.value or 0 for count in known)
     return Count(value, known[0].unit, running, modes=known[0].modes)

@@ -4,7 +4,7 @@ import re
 from typing import Any, Dict, Iterable, Iterator, List, Optional, Sequence, Set, Tuple
 
 from hwcheck.campaign import causes, event_meanings, likeness
-from hwcheck.campaign.audit import derived, flags, metric_columns
+from hwcheck.campaign.audit import balance, derived, flags, metric_columns
 from hwcheck.campaign.audit.spread import Sample, Spread
 from hwcheck.campaign.causes import finding
 from hwcheck.campaign.measurement import JOULES, WATTS, Count, Measurement
@@ -42,6 +42,8 @@ class Row:
         self.findings += metrics.findings
         self.proofs = metrics.proofs
         self.figures = self._figures(metrics.samples)
+        counted = [run for run in self.runs if run.set_name != BASELINE]
+        self.across_ranks = balance.of_row(counted)
 
     @property
     def name(self) -> str:
@@ -94,6 +96,7 @@ class Row:
             "figures": {name: vars(spread) for name, spread in self.figures.items()},
             "proofs": self.proofs,
             "counters": {name: spread and vars(spread) for name, spread in self.counters.items()},
+            "across_ranks": {name: each._asdict() for name, each in self.across_ranks.items()},
             "hardware": self.hardware,
             "paths": list(dict.fromkeys(run.path for run in self.all_runs)),
             "checks": [each.to_json() for each in self.findings],
@@ -109,7 +112,12 @@ def merge(runs: Iterable[Measurement]) -> List[Row]:
     rows = [row for group in groups.values() for row in _rows(group)]
     if len(rows) == 1:
         return rows
-    return sorted(rows, key=lambda row: (_naturally(_label_text(row)), row.ranks or 0))
+    return sorted(rows, key=place)
+
+
+def place(row: Row) -> Tuple[List[Tuple[str, float]], int]:
+    """Returns the key by which rows are ordered."""
+    return _naturally(_label_text(row)), row.ranks or 0
 
 
 def _rows(runs: List[Measurement]) -> List[Row]:
@@ -181,6 +189,7 @@ def judge(row: Row, anchors: Sequence[str], tolerance: float) -> List[Finding]:
     if ipc and ipc.mean and not any("ipc" in derived.ratios(run.counters) for run in runs):
         found.append(finding(causes.IPC, flags.judge_ipc(ipc.mean)))
     judged = {each.subject for each in found if each.cause}
+    found += balance.judge(row.across_ranks)
     return found + list(_repeats(row, runs, tolerance, judged))
 
 

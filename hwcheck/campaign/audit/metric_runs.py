@@ -1,8 +1,9 @@
 """What the records of a launch say about its metrics: their proofs, and who else used the nodes."""
 
-from typing import Dict, List, Optional, Sequence
+from typing import Dict, Optional, Sequence
 
 from hwcheck.campaign import causes
+from hwcheck.campaign.audit import node_shares
 from hwcheck.campaign.measurement import Measurement, Metrics
 from hwcheck.campaign.records import Record
 from hwcheck.engine.outcome import warned
@@ -16,16 +17,16 @@ _PAGES_TAKEN = ("numa_hit", "numa_miss")
 
 def add_to(run: Measurement, ranks: Sequence[Record]) -> None:
     proven = list(dict.fromkeys(each for record in ranks for each in record.metrics))
-    hosts: Dict[str, List[Record]] = {}
-    for record in ranks if proven else ():
-        hosts.setdefault(record.host, []).append(record)
+    machines = node_shares.by_machine(ranks) if proven else []
     node_wide = list(dict.fromkeys(each.quantity for each in proven if each.node_wide))
-    others = next(filter(None, map(_other_work, hosts.values())), "") if node_wide else ""
+    others = next(filter(None, map(_other_work, machines)), "") if node_wide else ""
     if others:
         outcome = warned(NODE_SHARED, f"{others}, so its {' and '.join(node_wide)} are left out")
         run.noticed.append(causes.finding(causes.ALONE, outcome, "node"))
         run.joules = None if JOULES in node_wide else run.joules
-    run.metrics = Metrics(proven, bool(others), _pages(hosts) if proven else None)
+    run.metrics = Metrics(
+        proven, bool(others), _pages(node_shares.readers(ranks)) if proven else None
+    )
 
 
 def _other_work(ranks: Sequence[Record]) -> str:
@@ -42,14 +43,13 @@ def _other_work(ranks: Sequence[Record]) -> str:
     )
 
 
-def _pages(hosts: Dict[str, List[Record]]) -> Optional[Dict[str, float]]:
+def _pages(readers: Sequence[Record]) -> Optional[Dict[str, float]]:
     """Returns each NUMA node's share of the pages that were taken, or None if that is not known.
 
     Where a socket is one NUMA node, each page is spread over all its channels, and none is listed.
     """
     taken: Dict[str, float] = {}
-    for number, ranks in enumerate(hosts.values()):
-        record = max(ranks, key=lambda each: each.seconds)
+    for number, record in enumerate(readers):
         if record.hardware.get("numa_nodes") in (1, record.hardware.get("sockets") or 0):
             continue
         before, after = record.numastat.before, record.numastat.after

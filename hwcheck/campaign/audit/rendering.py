@@ -81,6 +81,12 @@ def _add_row(page: Page, row: Row) -> None:
         page.add(mean.rjust(22), f" {name}{_remark(spread)}{proof}", 2)
     if len(shown) < len(counters):
         page.add("", f"and {len(counters) - len(shown)} more counters", 2)
+    if row.across_ranks:
+        page.add("Least and most on one rank", "", 2)
+    for name, each in list(row.across_ranks.items())[
+        : None if page.style.verbose else _MAX_COUNTERS
+    ]:
+        page.add(f"{amount(each.least)} to {amount(each.most)}".rjust(22), f" {name}", 2)
 
 
 def _remark(spread: Optional[Spread]) -> str:

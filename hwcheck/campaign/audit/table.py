@@ -3,7 +3,7 @@
 import csv
 import io
 import time
-from typing import Any, Dict, List, Tuple
+from typing import Any, Dict, List, Sequence, Tuple
 
 from hwcheck.campaign.audit import derived, metric_columns
 from hwcheck.campaign.audit.auditing import Audit
@@ -11,11 +11,23 @@ from hwcheck.campaign.audit.merge import Row, is_sound
 from hwcheck.campaign.measurement import Measurement
 from hwcheck.text import printable
 
+Sections = List[Dict[str, Any]]
+
 _FIXED = ("command", "trusted", "flags", "runs", "ranks", "scope")
 
 
 def render(audit: Audit) -> str:
-    rows = [_sections(audit, row) for row in audit.rows]
+    return joined([sections(audit, row) for row in audit.rows])
+
+
+def joined(rows: Sequence[Sections]) -> str:
+    """Returns the table of these rows, which may be of several audits."""
+    # A label such as ranks=4 or sockets=1 must not be lost under our column of that name.
+    taken = {heading for own in rows for cells in own[1:] for heading in cells}
+    rows = [
+        [{f"label {key}" if key in taken else key: value for key, value in labels.items()}, *rest]
+        for labels, *rest in rows
+    ]
     headings = [
         heading
         for section in zip(*rows)
@@ -25,32 +37,29 @@ def render(audit: Audit) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(map(_cell, headings))
-    for sections in rows:
-        cells = {heading: value for section in sections for heading, value in section.items()}
+    for own in rows:
+        cells = {heading: value for section in own for heading, value in section.items()}
         writer.writerow(_cell(cells.get(heading)) for heading in headings)
     return text.getvalue()
 
 
-def _sections(audit: Audit, row: Row) -> List[Dict[str, Any]]:
+def sections(audit: Audit, row: Row) -> Sections:
+    """Returns the row's cells by heading, in groups. The first has its labels."""
     raised = " ".join(sorted({each.cause for each in audit.about(row) if each.cause}))
     fixed = (row.command, row.trusted, raised, row.size, row.ranks, row.scope)
     variant = {"variant": row.variant} if row.variant else {}
-    sections: List[Dict[str, Any]] = [variant, dict(zip(_FIXED, fixed))]
+    found: Sections = [row.labels, variant, dict(zip(_FIXED, fixed))]
     for spreads in (row.figures, row.counters):
-        sections.append({})
+        found.append({})
         for name, spread in spreads.items():
-            sections[-1][name] = spread and spread.mean
-            sections[-1][f"{name} stdev"] = spread and spread.stdev
+            found[-1][name] = spread and spread.mean
+            found[-1][f"{name} stdev"] = spread and spread.stdev
             if name in row.proofs:
-                sections[-1][f"{name} proof"] = row.proofs[name]
-    sections.append(row.hardware)
-    # A label such as ranks=4 or sockets=1 must not be lost under our column of that name.
-    taken = {
-        name for each in audit.rows for name in (*each.figures, *each.counters, *each.hardware)
-    }
-    taken.update(_FIXED, ("variant" for each in audit.rows if each.variant))
-    labels = {f"label {key}" if key in taken else key: value for key, value in row.labels.items()}
-    return [labels, *sections]
+                found[-1][f"{name} proof"] = row.proofs[name]
+    found.append({})
+    for name, each in row.across_ranks.items():
+        found[-1].update({f"{name} rank min": each.least, f"{name} rank max": each.most})
+    return [*found, row.hardware]
 
 
 def render_runs(audit: Audit) -> str:

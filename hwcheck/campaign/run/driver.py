@@ -1,79 +1,109 @@
 """Carries out `hwcheck run`: chooses the sets, runs each, and merges the results."""
 
 import os
-import signal
 import sys
+from contextlib import ExitStack, closing
 from functools import partial
+from typing import List
 
-from hwcheck import areas, optional, secrets, spec
-from hwcheck.campaign import causes, figures, labels, records
+from hwcheck import areas, secrets, spec
+from hwcheck.campaign import causes, figures, labels
 from hwcheck.campaign.audit import disturbances, launches, rendering
 from hwcheck.campaign.audit.auditing import Audit, Expectations
 from hwcheck.campaign.audit.merge import BASELINE
-from hwcheck.campaign.run import folder, launchers, preflight
-from hwcheck.campaign.run.rotation import Rotation, RunRequest, Step
-from hwcheck.campaign.run.settings import Console, Settings
+from hwcheck.campaign.run import folder, launch_words, launchers, merged, preflight
+from hwcheck.campaign.run.launch_rotation import LaunchRotation
+from hwcheck.campaign.run.rank_entry import Request, Split
+from hwcheck.campaign.run.ranks import Ranks
+from hwcheck.campaign.run.recorder import RunRequest, Step
+from hwcheck.campaign.run.rotation import Rotation, recent
+from hwcheck.campaign.run.settings import REFUSED, Console, Files, Settings
 from hwcheck.engine import as_root
-from hwcheck.errors import InputError
 from hwcheck.model import PASS
 from hwcheck.node import LiveNode
-from hwcheck.node.files import trust
 from hwcheck.node.measure import run
-from hwcheck.node.proc import programs
-from hwcheck.node.system import facts, identity
 from hwcheck.report.page import Page, Style
 from hwcheck.text import counted, listed
 
-REFUSED, CANNOT_EXECUTE, NOT_FOUND = 125, 126, 127
-_MAX_MERGES = 10
 
-
-def measure(settings: Settings, console: Console) -> int:
+def measure(settings: Settings, console: Console, files: Files) -> int:
     """Returns the exit status: the command's, or REFUSED if the result cannot be trusted."""
-    node, argv = LiveNode(), settings.argv
-    secrets.known().hide_words(argv)
+    node = LiveNode()
+    secrets.known().hide_words([*settings.launcher, *settings.argv])
     preflight.refuse_misuse(node, settings)
+    words = launch_words.find(node, settings)
     figures.check(settings.figure)
-    console.check_outputs(settings.output)
-    if not node.which(argv[0]):
-        exists = any(map(node.exists, programs.candidates(argv[0], node.env)))
-        console.complain(f"{argv[0]}: {'cannot be executed' if exists else 'not found'}")
-        return CANNOT_EXECUTE if exists else NOT_FOUND
-    if trust.is_root():
-        trust.require_trusted_variables(node.env, trust.LOADER)
-        as_root.vet_command(argv, node.env)
+    files.check(settings.output)
+    argv = [*words.launcher, *words.program] if words else settings.argv
+    preflight.vet_command(node, argv)
     path = spec.locate(settings.spec)
-    names = identity.names(node)
-    tables = (
-        as_root.load_spec(areas.ALL, path).for_node(names, facts.cpu_model(node)) if path else {}
-    )
+    chosen = as_root.load_spec(areas.ALL, path) if path else spec.Spec({})
+    tables = preflight.tables_for(node, chosen)
     secrets.known().learn_spec(tables)
-    named = labels.parse(settings.label)
+    named, own = labels.parse(settings.label), [sys.argv[0], *filter(None, [path])]
     configuration = folder.Configuration(settings.results, named)
-    method, proof = preflight.prove(node, settings, tables, configuration.records, console)
-    try:
+    with ExitStack() as stack:
+        if words:
+            warnings = preflight.check_launches(node, tables, settings, console)
+            configuration.create()
+            request = _for_the_ranks(node, settings, configuration, chosen, own)
+            ranks = stack.enter_context(closing(Ranks(node, words, request, console)))
+            ranks.install(configuration)
+            proof = ranks.try_out()
+            proof = proof._replace(warnings=warnings)
+        else:
+            method, proof = preflight.prove(node, settings, tables, configuration.records, console)
+            stack.callback(method.close)
         stdin = preflight.stdin_for_runs(settings, proof.sets, console)
         may_launch = settings.allow_launcher or proof.source == "craypat"
         spot = None if may_launch else partial(launchers.seen_in, launchers.rank_in(node.env))
         launch = run.Launch(argv, node.env, settings.copies, stdin, spot)
-        own = [sys.argv[0], *filter(None, [path])]
-        request = RunRequest(launch, named, proof, not settings.quiet, own)
-        rotation = Rotation(node, configuration, request, method)
+        asked = RunRequest(launch, named, proof, not settings.quiet, own)
+        rotation = (
+            LaunchRotation(node, configuration, asked, ranks)
+            if words
+            else Rotation(node, configuration, asked, method)
+        )
         configuration.create()
-        console.check_outputs(settings.output)
+        files.check(settings.output)
         run.allow_many_files()
-        # A scheduler sends these to the whole job. Between two runs they are for nobody.
-        for number in (signal.SIGUSR1, signal.SIGUSR2):
-            if signal.getsignal(number) == signal.SIG_DFL:
-                signal.signal(number, lambda *_: None)
+        run.ignore_warnings()
         status = (
             _run_one_set(rotation, settings, console)
             if settings.set_name
-            else _rotate(rotation, settings, console)
+            else _rotate(rotation, settings, console, files)
         )
         return 128 + rotation.ending if rotation.ending else status
-    finally:
-        method.close()
+
+
+def _for_the_ranks(
+    node: LiveNode,
+    settings: Settings,
+    configuration: folder.Configuration,
+    chosen: spec.Spec,
+    own_files: List[str],
+) -> Request:
+    """Returns the request for a trial. A rotation's folder is locked from here on."""
+    if not settings.set_name:
+        configuration.lock()
+    earlier = [] if settings.set_name else configuration.records()
+    done = disturbances.done(earlier)
+    splits = {repr(r.rotation): Split(r.rotation, r.anchors) for r in earlier if r.repeat}
+    return Request(
+        launch="",
+        answers="",
+        # The command's words may hold secrets, and stay out of files.
+        settings=dict(settings._replace(argv=[], launcher=[], figure=[])._asdict()),
+        labels=labels.parse(settings.label),
+        spec=chosen.content,
+        own_files=list(map(os.path.abspath, own_files)),
+        variables=list(node.env),
+        working_folder=node.working_folder() or "/",
+        splits=list(splits.values()),
+        recent=[os.path.abspath(record.folder) for record in recent(done)],
+        after_cut=configuration.has_run_since(done),
+        proofs={},
+    )
 
 
 def _run_one_set(rotation: Rotation, settings: Settings, console: Console) -> int:
@@ -89,9 +119,10 @@ def _run_one_set(rotation: Rotation, settings: Settings, console: Console) -> in
             f" in {listed(changes, 5)}. They will not be averaged; give each a --label of its own"
         )
     # Audited alone: the other ranks may still be running, and are no foreign load on its CPUs.
-    alone = record._replace(rank=0, ranks=1, scheduling=None) if record.ranks > 1 else record
+    is_a_rank = record.ranks > 1 and not record.launcher
+    alone = record._replace(rank=0, ranks=1, scheduling=None) if is_a_rank else record
     (own,) = launches.measurements([alone])
-    if record.ranks > 1:  # Another rank may print the figures.
+    if is_a_rank:  # Another rank may print the figures.
         own.noticed = [each for each in own.noticed if each.id != causes.FIGURE.id]
     audit = Audit([own])
     if not audit.trusted or (audit.headline[0] != PASS and record.rank == 0):
@@ -101,7 +132,7 @@ def _run_one_set(rotation: Rotation, settings: Settings, console: Console) -> in
     return 0 if audit.trusted else REFUSED
 
 
-def _rotate(rotation: Rotation, settings: Settings, console: Console) -> int:
+def _rotate(rotation: Rotation, settings: Settings, console: Console, files: Files) -> int:
     rotation.configuration.lock()
     steps, earlier = rotation.steps(settings.repeat, settings.baseline), rotation.resume()
     for record in earlier:
@@ -141,35 +172,14 @@ def _rotate(rotation: Rotation, settings: Settings, console: Console) -> int:
         was_suspended = record.signals == ["SIGCONT"] and not status
         if rotation.ending or not (disturbances.is_done(record) or was_suspended):
             break
-    is_trusted = _merge(rotation, settings, console, show=not status)
-    return status or (0 if is_trusted else REFUSED)
+    stated, configuration = Expectations(tolerance=settings.tolerance), rotation.configuration
+    own = merged.renew(configuration, stated)
+    if not status:
+        console.tell(rendering.render(own, "text", Style()))
+    paths = merged.write(configuration, stated, settings.output, files)
+    console.complain(f"merged into {listed(paths)}")
+    return status or (0 if own.trusted else REFUSED)
 
 
 def _duration(seconds: float) -> str:
     return f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
-
-
-def _merge(rotation: Rotation, settings: Settings, console: Console, show: bool) -> bool:
-    """Writes the whole campaign's result, and returns whether this configuration's is trusted."""
-    campaign, stated = rotation.configuration.campaign, Expectations(tolerance=settings.tolerance)
-    own = Audit(launches.measurements(rotation.configuration.records()), stated)
-    if show:
-        console.tell(rendering.render(own, "text", Style()))
-    names = folder.MERGED if optional.load(rendering.HTML_MODULE) else folder.MERGED[:2]
-    outputs = [(os.path.join(campaign, name), name.partition(".")[2]) for name in names]
-    rotation.configuration.remove_merged(folder.MERGED[len(names) :])
-    merged = None
-    # Another configuration may have finished meanwhile, and we may have replaced its fuller result.
-    for _ in range(_MAX_MERGES):
-        paths = records.paths_in(campaign)
-        if paths == merged:
-            break
-        whole, merged = Audit(launches.measurements(map(records.load, paths)), stated), paths
-        try:
-            console.save(whole, outputs)
-        except InputError:
-            rotation.configuration.remove_merged()
-            raise
-    console.save(whole, settings.output)
-    console.complain(f"merged into {listed([path for path, _ in outputs])}")
-    return own.trusted

@@ -2,8 +2,10 @@
 
 campaign.json                 the folder's schema
 results.csv, .json, .html     merged from the records
+cores=128/.merged             this configuration's share of those, made anew if it is stale
 cores=128/A.1/record.json     written last and in one step: a run without it did not finish
 cores=128/A.1/stdout, stderr
+cores=128/A.1/rank7.json      under a launcher
 """
 
 import contextlib
@@ -48,11 +50,17 @@ class Configuration:
             write_json(self._marker, {"format": "hwcheck-campaign", "schema": records.SCHEMA})
         os.makedirs(self.path, exist_ok=True)
 
+    @property
+    def is_locked(self) -> bool:
+        return self._lock is not None
+
     def lock(self) -> None:
         """Locks the folder until this process ends, however it does.
 
         A fork does not hold the lock.
         """
+        if self.is_locked:
+            return
         self._lock = os.open(os.path.join(self.path, _LOCK), os.O_RDWR | os.O_CREAT, 0o666)
         try:
             fcntl.lockf(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -75,7 +83,9 @@ class Configuration:
         """Returns whether a run that left no usable record began after the last of these."""
         if not done:
             return False
-        folders = (entry for entry in os.scandir(self.path) if entry.is_dir())
+        folders = (
+            entry for entry in os.scandir(self.path) if entry.is_dir() and entry.name[0] != "."
+        )
         begun = [entry.stat().st_mtime for entry in folders if not _LATER_RANK.search(entry.name)]
         return max(begun) > os.path.getmtime(done[-1].folder)
 

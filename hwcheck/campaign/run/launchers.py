@@ -1,6 +1,7 @@
 """What launchers tell the ranks that they start, and how a running launcher is recognised."""
 
 import os
+import re
 from typing import Mapping, NamedTuple, Optional, Sequence
 
 from hwcheck.node.proc import procfs
@@ -12,7 +13,12 @@ _RANK_VARIABLES = (
     ("PMI_RANK", "PMI_SIZE", ("PALS_APID",)),
     ("PALS_RANKID", "PALS_WORLD_SIZE", ("PALS_APID",)),
     ("FLUX_TASK_RANK", "FLUX_JOB_SIZE", ("FLUX_JOB_ID",)),
+    ("JSM_NAMESPACE_RANK", "JSM_NAMESPACE_SIZE", ("PMIX_NAMESPACE",)),
     ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS", ("SLURM_JOB_ID", "SLURM_STEP_ID")),
+)
+_RANKS_HERE = (
+    *("OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS"),
+    *("PALS_LOCAL_SIZE", "JSM_NAMESPACE_LOCAL_SIZE"),
 )
 _PARENT, _START_TIME = 4, 22
 
@@ -38,6 +44,21 @@ def rank_in(env: Mapping[str, str]) -> Rank:
     # PMI has no id of its own. A Slurm step is the launch only if it has just these ranks.
     ids = (each.launch for each in found if each.launch and each.size == found[0].size)
     return found[0]._replace(launch=next(ids, ""))
+
+
+def ranks_here(env: Mapping[str, str]) -> Optional[int]:
+    """Returns how many of the launch's ranks run on this node, or None if that is not told."""
+    size = rank_in(env).size
+    told = [env[name] for name in _RANKS_HERE if name in env]
+    if env.get("SLURM_STEP_NUM_TASKS") == str(size) and env.get("SLURM_NODEID", "").isdecimal():
+        place = int(env["SLURM_NODEID"])
+        # As in 128(x3),64.
+        groups = re.findall(r"(\d+)(?:\(x(\d+)\))?", env.get("SLURM_STEP_TASKS_PER_NODE", ""))
+        for ranks, nodes in groups:
+            told += [ranks] if 0 <= place < int(nodes or 1) else []
+            place -= int(nodes or 1)
+    numbers = (int(word) for word in told if word.isdecimal() and 0 < int(word) <= size)
+    return 1 if size == 1 else next(numbers, None)
 
 
 def starter(rank: Rank) -> str:

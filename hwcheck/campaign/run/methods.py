@@ -56,6 +56,10 @@ class Method:
     def counters(self, events: Sequence[str]) -> Counters:
         return Counters()
 
+    def modes(self, sets: Dict[str, List[str]]) -> Dict[str, str]:
+        """Returns the modes of the events for which they depend on what the user may count."""
+        return {}
+
     def variables(self, events: Sequence[str], folder: str) -> Dict[str, str]:
         return {}
 
@@ -128,6 +132,9 @@ class PerfMethod(_Counting):
             may_widen = not any(is_topdown_metric(placement.event) for placement in group)
             wanted += [self._wanted(placement, may_widen) for placement in group]
         return PerfCounters(wanted)
+
+    def modes(self, sets: Dict[str, List[str]]) -> Dict[str, str]:
+        return {n: mode for own in sets.values() for n, mode in self.counters(own).modes().items()}
 
     def _wanted(self, placement: Placement, may_widen: bool) -> CommandEvent:
         name, event = event_names.parse(placement.name), placement.event
@@ -210,6 +217,8 @@ class CraypatMethod(Method):
 
 def named(source: str, node: Node, library: Optional[str]) -> Method:
     """Returns the method that a record calls `source`. `library` is the spec's libpapi."""
+    if source == Method.name:
+        return Method()
     if source == CraypatMethod.name:
         return CraypatMethod(node)
     return (PapiMethod if source == PapiMethod.name else PerfMethod)(node, library)

@@ -8,17 +8,20 @@ from hwcheck.campaign.plan import metric_sets, plan_here
 from hwcheck.campaign.records import Record
 from hwcheck.campaign.run import launchers, methods
 from hwcheck.campaign.run.choice import Choice
-from hwcheck.campaign.run.settings import Console, Settings
-from hwcheck.engine import runner, verdict
+from hwcheck.campaign.run.settings import CANNOT_EXECUTE, NOT_FOUND, CannotStart, Console, Settings
+from hwcheck.engine import as_root, runner, verdict
 from hwcheck.errors import InputError
 from hwcheck.model import READY, WARN, Finding, Report
 from hwcheck.node import Node
+from hwcheck.node.files import trust
 from hwcheck.node.measure import standard_input
+from hwcheck.node.proc import programs
+from hwcheck.node.system import facts, identity
 from hwcheck.proofs.env import hazards
 from hwcheck.proofs.metrics.recipes import Proven
 from hwcheck.report import formats
-from hwcheck.shell.sole_launcher import launcher_in
 
+LAUNCH_AREA = "launch"
 # A run proves the sets that it uses; the rest of these areas is not its concern.
 _CHECKED_BY_THE_METHOD = ("job", "counters", "papi", "perfctr", "craypat", "metrics")
 
@@ -46,17 +49,36 @@ def refuse_misuse(node: Node, settings: Settings) -> None:
         and not os.isatty(0)
         and (is_craypat or not settings.set_name)
     ):
-        advice = "put hwcheck before the launcher" if is_craypat else "give --set"
+        advice = "put hwcheck before the launcher" + ("" if is_craypat else ", or give --set")
         raise InputError(f"every rank would run a rotation of its own; {advice}")
     if is_craypat and settings.copies > 1:
         raise InputError("--copies cannot be combined with CrayPat; use the launcher's ranks")
-    launcher = None if is_craypat or settings.allow_launcher else launcher_in(node, settings.argv)
-    if launcher:
-        raise InputError(
-            f"this would count {launcher} and not the work that it starts. Put hwcheck after it: "
-            f"{launcher} ... hwcheck run --set A -- PROGRAM. "
-            "Or use --with craypat, or --allow-launcher"
-        )
+
+
+def vet_command(node: Node, argv: Sequence[str]) -> None:
+    """Raises CannotStart, or Untrusted if the command would lead root to a user's code."""
+    if not node.which(argv[0]):
+        if any(map(node.exists, programs.candidates(argv[0], node.env))):
+            raise CannotStart(f"{argv[0]}: cannot be executed", CANNOT_EXECUTE)
+        raise CannotStart(f"{argv[0]}: not found", NOT_FOUND)
+    if trust.is_root():
+        trust.require_trusted_variables(node.env, trust.LOADER)
+        as_root.vet_command(argv, node.env)
+
+
+def tables_for(node: Node, chosen: spec.Spec) -> Dict[str, Any]:
+    if not chosen.content:
+        return {}
+    return chosen.for_node(identity.names(node), facts.cpu_model(node))
+
+
+def check_launches(
+    node: Node, tables: Dict[str, Any], settings: Settings, console: Console
+) -> List[Dict[str, Any]]:
+    """Returns the warnings of the one area that ranks cannot check. Raises InputError."""
+    own = {name: tables[name] for name in (LAUNCH_AREA, "job", "waive") if name in tables}
+    found = _check_node(node, own, methods.Method(), settings, console)
+    return [each.to_json() for each in found]
 
 
 def prove(

@@ -2,50 +2,38 @@
 
 import contextlib
 import os
-import resource
-from typing import Any, Dict, List, NamedTuple, Sequence, Set, Tuple
+from typing import Any, Dict, List, Sequence, Set, Tuple
 
-from hwcheck import __version__, secrets
+from hwcheck import secrets
 from hwcheck.campaign import identity, likeness, records
 from hwcheck.campaign.audit import disturbances
 from hwcheck.campaign.audit.merge import BASELINE
 from hwcheck.campaign.run import folder, launchers
 from hwcheck.campaign.run.methods import Method
-from hwcheck.campaign.run.preflight import Proof
+from hwcheck.campaign.run.recorder import Recorder, RunRequest, Step
 from hwcheck.errors import InputError
 from hwcheck.node import Node
-from hwcheck.node.measure import run, standard_input
+from hwcheck.node.measure import run
 from hwcheck.node.measure.output import Output
-from hwcheck.node.pmu.command_counters import Counters, count
+from hwcheck.node.measure.whole_node import OwnWatch, Watch
+from hwcheck.node.pmu.command_counters import Counters
 from hwcheck.node.proc import child_process
-from hwcheck.node.system import facts
 from hwcheck.secrets import HIDDEN
 from hwcheck.text import listed
 
 # In a program's own output, a shorter value or a number is more likely a result than a secret.
 _MIN_MASKED = 8
 _RECENT_RUNS_PER_SET = 2
-
-
-class Step(NamedTuple):
-    """One run. A `repeat` of 0 is a prefix's, which is never taken for done."""
-
-    label: str
-    events: List[str]
-    repeat: int
-
-
 _WARM_UP = Step("warmup", [], 1)
 
 
-class RunRequest(NamedTuple):
-    """`own_files` are the spec and hwcheck itself."""
-
-    launch: run.Launch
-    labels: Dict[str, str]
-    proof: Proof
-    echo: bool
-    own_files: List[str]
+def recent(done: Sequence[records.Record]) -> List[records.Record]:
+    """Returns the last runs of each set, oldest first. They show which files the command uses."""
+    kept: List[records.Record] = []
+    for record in reversed(done):
+        if sum(each.set == record.set for each in kept) < _RECENT_RUNS_PER_SET:
+            kept.insert(0, record)
+    return kept
 
 
 class Rotation:
@@ -61,7 +49,7 @@ class Rotation:
         self.ending = 0
         self._secrets = secrets.known()
         self._launch, self._proof = request.launch, request.proof
-        self._hardware = _hardware(node)
+        self._recorder = Recorder(node, request)
         self._recent: List[records.Record] = []
         self._after_cut = False
 
@@ -76,13 +64,11 @@ class Rotation:
 
     def resume(self) -> List[records.Record]:
         """Returns the runs that are done. Refuses a folder that holds other work."""
-        done = list(filter(disturbances.is_done, self.configuration.records()))
-        done.sort(key=lambda record: record.started)
+        done = disturbances.done(self.configuration.records())
         self._after_cut = self.configuration.has_run_since(done)
         if done:
-            sets, now = self._proof.sets, self._identity(done)
-            modes = {n: m for own in sets.values() for n, m in self._modes(own).items()}
-            changes = self._changes(done, now, modes, is_adding=False)
+            sets, now = self._proof.sets, self._recorder.survey(done, self._after_cut)
+            changes = self._changes(done, now, self._modes(), is_adding=False)
             changes += [
                 f"the events of set {record.set}"
                 for record in done
@@ -91,8 +77,7 @@ class Rotation:
             if now.stdin == identity.STREAM:
                 changes.append("standard input may, since a pipe cannot be compared: use < FILE")
             self._refuse(changes)
-        for record in done:
-            self._remember(record)
+        self._recent = recent(done)
         return done
 
     def warm_up(self) -> records.Record:
@@ -103,16 +88,14 @@ class Rotation:
         """Raises OSError, InputError or Terminated, and then leaves no record."""
         method = self.method if step.events else Method()
         counters = method.counters(step.events)
-        now = self._identity(self._recent)
+        now = self._recorder.survey(self._recent, self._after_cut)
         if step.repeat:
             self._refuse(self._changes(self._recent, now, counters.modes(), is_adding=True))
-        rank = launchers.Rank() if step.repeat else launchers.rank_in(self.node.env)
-        path = self.configuration.claim(step.label, rank.number if rank.size > 1 else None)
-        content = self._heading(step, method.name, rank)
+        path, content = self._claim(step), self._recorder.heading(step, self._rank_of(step))
         with Output(path, self._launch.copies, self.request.echo) as output:
             try:
-                content.update(self._measure(step, path, method, counters, now, output))
-                record = records.from_json(content, path)
+                content.update(self._measure(step, path, counters, now, output))
+                record = self._finished(content, path)
                 if disturbances.is_done(record):
                     method.collect(path)
                 if step is not _WARM_UP:
@@ -125,12 +108,12 @@ class Rotation:
                 output.keep_in_background()
         self._after_cut = step is _WARM_UP or not disturbances.is_done(record)
         if not self._after_cut:
-            self._remember(record)
+            self._recent = recent([*self._recent, record])
         return record
 
     def perform_as_prefix(self, step: Step) -> Tuple[records.Record, List[str]]:
         """Returns the record, and how it differs from the run before it. Rank 0 looks for all."""
-        is_first = launchers.rank_in(self.node.env).number == 0
+        is_first = self._rank_of(step).number == 0
         with contextlib.suppress(InputError, OSError):  # A prefix always runs.
             self._recent = self.configuration.latest() if is_first else []
             self._after_cut = is_first and self.configuration.has_run_since(self._recent)
@@ -138,63 +121,47 @@ class Rotation:
         record = self.perform(step)
         return record, likeness.changes(earlier, record, [*earlier, record])
 
+    def _rank_of(self, step: Step) -> launchers.Rank:
+        return launchers.Rank() if step.repeat else launchers.rank_in(self.node.env)
+
+    def _claim(self, step: Step) -> str:
+        rank = self._rank_of(step)
+        return self.configuration.claim(step.label, rank.number if rank.size > 1 else None)
+
+    def _modes(self) -> Dict[str, str]:
+        return self.method.modes(self._proof.sets)
+
+    def _foreseen(self, now: identity.Survey, modes: Dict[str, str]) -> records.Record:
+        return records.from_json(self._recorder.foreseen(now, modes, launchers.Rank()), "")
+
+    def _launch_of(self, step: Step, path: str, watched: List[str]) -> run.Launch:
+        variables = self.method.variables(step.events, path) if step.events else {}
+        env = {**self.node.env, **variables, "HWCHECK_SET": step.label}
+        # A user has too few inotify instances for every rank to take one.
+        return self._launch._replace(
+            env=env,
+            watched=[] if self._rank_of(step).number else watched,
+            results=os.path.realpath(self.configuration.campaign),
+        )
+
+    def _watch(self) -> Watch:
+        return OwnWatch(self.node)
+
+    def _finished(self, content: Dict[str, Any], path: str) -> records.Record:
+        return records.from_json(content, path)
+
     def _measure(
-        self,
-        step: Step,
-        path: str,
-        method: Method,
-        counters: Counters,
-        now: identity.Survey,
-        output: Output,
+        self, step: Step, path: str, counters: Counters, now: identity.Survey, output: Output
     ) -> Dict[str, Any]:
         """Returns the part of a record that comes of running the command."""
-        env = {**self.node.env, **method.variables(step.events, path), "HWCHECK_SET": step.label}
-        began_ns = os.stat(path).st_ctime_ns
-        # A user has too few inotify instances for every rank to take one.
-        watched = [] if launchers.rank_in(env).number else now.folders
-        launch = self._launch._replace(env=env, watched=watched)
-        result = run.measure(self.node, launch, counters, output)
+        launch, began_ns = self._launch_of(step, path, now.folders), os.stat(path).st_ctime_ns
+        result = run.measure(self.node, launch, counters, output, self._watch())
         self.ending = result.ending
         if result.ending and result.measured["status"] == 128 + result.ending:
             raise child_process.Terminated(result.ending)
         if output.error:
             raise output.error
-        now.add_observed(result, began_ns)
-        warnings, stdin = list(self._proof.warnings), self._launch.stdin
-        if stdin and stdin.kind == standard_input.UNKNOWN and standard_input.has_data():
-            warnings.append(disturbances.input_withheld().to_json())
-        return {"identity": now.to_json(), "warnings": warnings, **result.measured}
-
-    def _heading(self, step: Step, source: str, rank: launchers.Rank) -> Dict[str, Any]:
-        return {
-            "format": records.FORMAT,
-            "schema": records.SCHEMA,
-            "version": __version__,
-            "labels": self.request.labels,
-            "command": self._secrets.hide_words(self._launch.argv),
-            "source": source,
-            "set": step.label,
-            "events": step.events,
-            "anchors": self._proof.anchors,
-            "rotation": self._proof.sets,
-            "metrics": [each._asdict() for each in self._proof.metrics if step.label != BASELINE],
-            "repeat": step.repeat,
-            "launch": rank.launch,
-            "starter": launchers.starter(rank) if rank.size > 1 and not rank.launch else "",
-            "rank": rank.number,
-            "ranks": rank.size,
-            "host": self.node.name,
-            "hardware": self._hardware,
-        }
-
-    def _modes(self, events: Sequence[str]) -> Dict[str, str]:
-        return self.method.counters(events).modes() if self.method.name == "perf" else {}
-
-    def _identity(self, earlier: Sequence[records.Record]) -> identity.Survey:
-        command = self._secrets.hide_words(self._launch.argv)
-        same = [record for record in earlier if record.command == command]
-        own = self.request.own_files
-        return identity.Survey(self.node, self._launch, self._secrets, same, own, self._after_cut)
+        return self._recorder.outcome(now, result, began_ns)
 
     def _changes(
         self,
@@ -204,10 +171,7 @@ class Rotation:
         is_adding: bool,
     ) -> List[str]:
         """Returns a phrase for each way in which a run that started now would differ."""
-        counts = {name: count(None, modes=mode) for name, mode in modes.items()}
-        content = self._heading(Step("", [], 1), self.method.name, launchers.Rank())
-        content.update(run.before_the_start(counts, self._launch.copies), identity=now.to_json())
-        coming = records.from_json(content, "")
+        coming = self._foreseen(now, modes)
         old = [record for record in earlier if not record.identity]
         # Such a campaign, once finished, may be merged again on any machine.
         lenient = [] if is_adding else old
@@ -224,24 +188,6 @@ class Rotation:
                 "--label or --results, or move that folder away"
             )
 
-    def _remember(self, record: records.Record) -> None:
-        same = [each for each in self._recent if each.set == record.set]
-        if len(same) >= _RECENT_RUNS_PER_SET:
-            self._recent.remove(same[0])
-        self._recent.append(record)
-
     def _masked(self) -> Set[bytes]:
         long = (value for value in self._secrets.values if len(value) >= _MIN_MASKED)
         return {os.fsencode(value) for value in long if value.strip("0123456789.,+-eE")}
-
-
-def _hardware(node: Node) -> Dict[str, Any]:
-    known = facts.gather(node, None)
-    del known["user"]
-    known["numa_nodes"] = len(known["numa_nodes"] or ()) or None
-    frequency = f"{facts.CPU_FOLDER}/cpu{node.allowed_cpus()[0]}/cpufreq"
-    base_khz = node.read_int(f"{frequency}/base_frequency")
-    known["nominal_ghz"] = base_khz / 1e6 if base_khz else None
-    known["governor"] = node.read(f"{frequency}/scaling_governor")
-    known["memory_gib"] = round(os.sysconf("SC_PHYS_PAGES") * resource.getpagesize() / 2**30, 1)
-    return known

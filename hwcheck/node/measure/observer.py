@@ -35,8 +35,7 @@ class Observer:
         self._threads: Dict[str, Tuple[int, int]] = {}
         self._sizes: Dict[int, Tuple[str, str]] = {}
         self._own_words = procfs.read(root, "cmdline")
-        self._busy_before = load.busy_seconds(cpus)
-        self._node_busy_before = load.busy_seconds(None)
+        self._busy_before = load.busy_seconds_by_cpu()
         self._began = self._looked = time.monotonic()
         self.next_look = self._began + _MIN_PAUSE
 
@@ -51,12 +50,16 @@ class Observer:
 
     def scheduling(self) -> Dict[str, float]:
         """Returns the seconds that the threads were seen to run and wait, and the CPUs' load."""
+        busy = {
+            cpu: now - self._busy_before.get(cpu, now)
+            for cpu, now in load.busy_seconds_by_cpu().items()
+        }
         return {
             "ran": sum(ran for ran, _ in self._threads.values()) / 1e9,
             "waited": sum(waited for _, waited in self._threads.values()) / 1e9,
             "longest_wait": max((waited for _, waited in self._threads.values()), default=0) / 1e9,
-            "cpus_busy": round(load.busy_seconds(self._cpus) - self._busy_before, 3),
-            "node_busy": round(load.busy_seconds(None) - self._node_busy_before, 3),
+            "cpus_busy": round(sum(busy.get(cpu, 0) for cpu in self._cpus), 3),
+            "node_busy": round(sum(busy.values()), 3),
         }
 
     def _look_at(self, pid: int) -> Optional[str]:

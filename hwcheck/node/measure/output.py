@@ -33,7 +33,8 @@ class Output:
     """A pipe and a file for each stream of each copy.
 
     Not the files themselves, which a script's `>/dev/stderr` would empty. A full disk does not
-    stop the command: `error` then says why its output is not whole.
+    stop the command: `error` then says why its output is not whole. With 0 `copies` the command
+    writes to our own streams, and nothing is kept.
     """
 
     def __init__(self, folder: str, copies: int, echo: bool) -> None:

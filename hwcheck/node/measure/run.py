@@ -7,23 +7,23 @@ import time
 from contextlib import ExitStack, closing
 from typing import Any, Dict, List, Mapping, NamedTuple, Optional, Sequence, Set
 
-from hwcheck.node.energy.meter import Meter, best_meter
 from hwcheck.node.measure.observer import Observer, Recogniser
 from hwcheck.node.measure.opened_files import OpenedFiles
 from hwcheck.node.measure.output import Output
 from hwcheck.node.measure.signals import Relay
 from hwcheck.node.measure.standard_input import StandardInput
-from hwcheck.node.measure.supervisor import Exit, Supervisor
+from hwcheck.node.measure.supervisor import Exit, Supervisor, at_hand
+from hwcheck.node.measure.whole_node import Watch, no_readings
 from hwcheck.node.pmu.command_counters import Counters
 from hwcheck.node.proc import child_process, procfs, programs, reaper
 from hwcheck.node.seam import Node
-from hwcheck.node.system import numastat
 
 # How long the command's children get after its end. A `tee` is gone within the first.
 _SECONDS_TO_FOLLOW = 0.25
 _SILENT_SECONDS, _MAX_SECONDS_OF_OUTPUT = 3, 30
 # After a signal, one that handles it may stand still for as long as Slurm would wait.
 _STILL_SECONDS_WHILE_SAVING = 30
+_SECONDS_TO_END_RANKS = 10
 _UTIME, _STIME = 14, 15
 _FILE_LIMITS = resource.getrlimit(resource.RLIMIT_NOFILE)
 
@@ -31,7 +31,9 @@ _FILE_LIMITS = resource.getrlimit(resource.RLIMIT_NOFILE)
 class Launch(NamedTuple):
     """`stdin` is what each copy gets anew, or None for ours.
 
-    `watched` are the folders in which to look for the files that the command opens.
+    `watched` are the folders in which to look for the files that the command opens, and
+    `results` is the one among them to pass over.
+    A command that `is_launcher` is not looked at, since its ranks look at their own programs.
     """
 
     argv: Sequence[str]
@@ -40,46 +42,54 @@ class Launch(NamedTuple):
     stdin: Optional[StandardInput]
     launcher_of: Optional[Recogniser]
     watched: Sequence[str] = ()
+    results: str = ""
+    is_launcher: bool = False
 
 
 class Result(NamedTuple):
-    """`measured` is that part of a record. `ending` is a signal that asked hwcheck to end, or 0."""
+    """`measured` is that part of a record.
+
+    `ending` is a signal that asked hwcheck to end, and `killed_by` one that ended the first copy.
+    """
 
     measured: Dict[str, Any]
     ending: int
+    killed_by: int
     observer: Observer
     opened: OpenedFiles
 
 
-def measure(node: Node, launch: Launch, counters: Counters, output: Output) -> Result:
+def measure(node: Node, launch: Launch, counters: Counters, output: Output, watch: Watch) -> Result:
     """Raises OSError."""
     with ExitStack() as stack:
         pipes = stack.enter_context(child_process.Pipes())
         stack.callback(counters.close)
+        stack.callback(watch.close)
         gate, ready = pipes.new(), pipes.new()
 
-        def become(copy: int) -> None:
-            _become_the_command(launch, output.ends[copy], gate, ready[1])
-
-        supervisor = stack.enter_context(closing(Supervisor(launch.copies, become)))
+        supervisor = stack.enter_context(closing(at_hand(_become_the_command)))
+        command = list(launch.argv), dict(launch.env), launch.stdin and tuple(launch.stdin)
+        ends = [[gate[0], ready[1], *own.values()] for own in output.ends or [{}]]
+        supervisor.start(command, ends, _SECONDS_TO_END_RANKS if launch.is_launcher else 0)
         output.close_ends()
         pipes.close(ready[1])
+        opened = stack.enter_context(closing(OpenedFiles(launch.watched, but=launch.results)))
         while not supervisor.copies:
             supervisor.read()
         os.read(ready[0], 1)
         relay = stack.enter_context(closing(Relay()))
-        opened = stack.enter_context(closing(OpenedFiles(launch.watched)))
-        observer = Observer(supervisor.pid, node.allowed_cpus(), launch.launcher_of)
         run = _Running(supervisor, output, relay)
-        before = numastat.read(node)
-        with best_meter(node) as meter:
-            counters.attach(supervisor.copies)
-            started, began = time.time(), time.monotonic()
-            child_process.write_all(gate[1], b"." * launch.copies)
-            exits = run.wait(meter, counters, observer, opened)
-            meter.sample()
+        watch.start()
+        observer = Observer(supervisor.pid, node.allowed_cpus(), launch.launcher_of)
+        if launch.is_launcher:
+            observer.next_look = float("inf")
+        counters.attach(supervisor.copies)
+        started, began = time.time(), time.monotonic()
+        child_process.write_all(gate[1], b"." * launch.copies)
+        exits = run.wait(watch, counters, observer, opened)
         copies = [_copy(each, began, counters.read(copy)) for copy, each in enumerate(exits)]
-        after, scheduling = numastat.read(node), observer.scheduling()
+        scheduling = observer.scheduling()
+        readings = watch.stop(any(each.status for each in exits))
         signals = list(dict.fromkeys(child_process.signal_name(n) for n, _ in relay.received))
         _add_orphans(copies[0], supervisor, max(each.time for each in exits))
         left_running = run.wait_for_the_rest(exits)
@@ -95,10 +105,10 @@ def measure(node: Node, launch: Launch, counters: Counters, output: Output) -> R
         "launchers": dict(observer.launcher_seconds),
         "scheduling": scheduling,
         "copies": copies,
-        "numastat": {"before": _by_name(before), "after": _by_name(after)},
-        "energy": _energy(meter),
+        **readings,
     }
-    return Result(measured, relay.ending[0].number if relay.ending else 0, observer, opened)
+    ending = relay.ending[0].number if relay.ending else 0
+    return Result(measured, ending, exits[0].killed_by, observer, opened)
 
 
 def before_the_start(counts: Dict[str, Any], copies: int) -> Dict[str, Any]:
@@ -106,8 +116,7 @@ def before_the_start(counts: Dict[str, Any], copies: int) -> Dict[str, Any]:
     return {
         **dict.fromkeys(("status", "started", "seconds"), 0),
         "copies": [_copy(Exit(0, 0, 0, 0, 0, None), 0, counts)] * copies,
-        "numastat": {"before": {}, "after": {}},
-        "energy": {"joules": {}, "total": None, "lost": {}},
+        **no_readings(),
     }
 
 
@@ -119,18 +128,23 @@ def allow_many_files() -> None:
     resource.setrlimit(resource.RLIMIT_NOFILE, (_FILE_LIMITS[1],) * 2)
 
 
-def _become_the_command(
-    launch: Launch, streams: Dict[int, int], gate: Sequence[int], ready: int
-) -> None:
-    os.close(gate[1])
-    for number, stream in streams.items():
+def ignore_warnings() -> None:
+    """A scheduler sends these to the whole job. Between two runs they are for nobody."""
+    for number in (signal.SIGUSR1, signal.SIGUSR2):
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, lambda *_: None)
+
+
+def _become_the_command(command: Any, descriptors: List[int]) -> None:
+    (argv, env, stdin), (gate, ready, *streams) = command, descriptors
+    for number, stream in enumerate(streams, 1):
         os.dup2(stream, number)
-    if launch.stdin:
-        launch.stdin.reopen()
+    if stdin:
+        StandardInput(*stdin).reopen()
     resource.setrlimit(resource.RLIMIT_NOFILE, _FILE_LIMITS)
     os.close(ready)
-    if os.read(gate[0], 1):  # Nothing comes if hwcheck has gone.
-        programs.execute(launch.argv, launch.env)
+    if os.read(gate, 1):  # Nothing comes if hwcheck has gone.
+        programs.execute(argv, env)
 
 
 class _Running:
@@ -143,10 +157,10 @@ class _Running:
         self._there_at_signal: Set[int] = set()
 
     def wait(
-        self, meter: Meter, counters: Counters, observer: Observer, opened: OpenedFiles
+        self, watch: Watch, counters: Counters, observer: Observer, opened: OpenedFiles
     ) -> List[Exit]:
         """Returns how each copy ended."""
-        copies, next_sample = self._supervisor.copies, time.monotonic() + meter.interval
+        copies, next_sample = self._supervisor.copies, time.monotonic() + watch.interval
         while True:
             self._attend(min(next_sample, observer.next_look) - time.monotonic())
             if len(self._exits) == len(copies):
@@ -154,9 +168,9 @@ class _Running:
                 self._relay.pass_on([])
                 return [self._exits[pid] for pid in copies]
             if time.monotonic() >= next_sample:
-                meter.sample()
+                watch.sample()
                 counters.sample()
-                next_sample = time.monotonic() + meter.interval
+                next_sample = time.monotonic() + watch.interval
             if time.monotonic() >= observer.next_look:
                 observer.look()
                 opened.collect()
@@ -245,17 +259,3 @@ def _add_orphans(copy: Dict[str, Any], supervisor: Supervisor, end: float) -> No
             copy["system_seconds"] += each.system_seconds
             peaks = filter(None, (copy["most_memory_kib"], each.peak_memory_kib))
             copy["most_memory_kib"] = max(peaks, default=None)
-
-
-def _by_name(counts: Dict[int, Dict[str, int]]) -> Dict[str, Dict[str, int]]:
-    return {f"node{number}": own for number, own in counts.items()}
-
-
-def _energy(meter: Meter) -> Dict[str, Any]:
-    return {
-        "route": meter.route,
-        "joules": meter.joules(),
-        "total": meter.total(),
-        "wraps": {tally.counter.name: tally.wraps for tally in meter.tallies},
-        "lost": {t.counter.name: t.doubt for t in meter.tallies if t.doubt and not t.error},
-    }

@@ -6,6 +6,7 @@ it, and hwcheck passes on only those that the witness did not get. A second witn
 group of its own, stands for a command that has left the job's group, as `timeout` does.
 """
 
+import atexit
 import contextlib
 import os
 import signal
@@ -37,7 +38,7 @@ class Relay:
         for end in (self.wakeup, self._ringer):
             os.set_blocking(end, False)
         self._handlers: Dict[int, Any] = {}
-        self._witnesses = _Witness(False), _Witness(True)
+        self._witnesses = _clean_witness(False), _clean_witness(True)
         signal.set_wakeup_fd(self._ringer)
         for number in (*ENDING, *_OTHERS):
             if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
@@ -47,8 +48,7 @@ class Relay:
         for number, handler in self._handlers.items():
             signal.signal(number, handler)
         signal.set_wakeup_fd(-1)
-        for witness in self._witnesses:
-            witness.end()
+        _spare.update(zip((False, True), self._witnesses))
         os.close(self.wakeup)
         os.close(self._ringer)
 
@@ -106,6 +106,29 @@ class _Witness:
     def held(self) -> Set[int]:
         return procfs.signals(self._process.pid, "ShdPnd")
 
+    @property
+    def is_clean(self) -> bool:
+        return self._process.poll() is None and not self.held()
+
     def end(self) -> None:
         with self._process:
             self._process.kill()
+
+
+# Those of the last run, by whether they have their own group. Starting one takes a fork.
+_spare: Dict[bool, _Witness] = {}
+
+
+def _clean_witness(has_own_group: bool) -> _Witness:
+    spare = _spare.pop(has_own_group, None)
+    if spare and spare.is_clean:
+        return spare
+    if spare:
+        spare.end()
+    return _Witness(has_own_group)
+
+
+@atexit.register
+def _end_spares() -> None:
+    while _spare:
+        _spare.popitem()[1].end()

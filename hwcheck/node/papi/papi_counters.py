@@ -75,6 +75,12 @@ class PapiCounters(Counters):
         self._started: List[Tuple[int, bool, List[str], ctypes.c_int]] = []
         self._watches: Dict[int, _EnergyWatch] = {}
 
+    def only(self, shared: bool) -> Counters:
+        for component in list(self._by_component):
+            if (self._library.component(component, False)["name"] != _CPU_COMPONENT) != shared:
+                del self._by_component[component]
+        return self
+
     def attach(self, pids: Sequence[int]) -> None:
         for component, names in self._by_component.items():
             kind = self._library.component(component, False)["name"]

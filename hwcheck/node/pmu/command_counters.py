@@ -25,6 +25,10 @@ class Counters:
         """Returns the modes that depend on what the user may count, as `count` spells them."""
         return {}
 
+    def only(self, shared: bool) -> "Counters":
+        """Leaves out all but the whole node's events, or all but the command's. Returns itself."""
+        return self
+
     def attach(self, pids: Sequence[int]) -> None:
         """Attaches to processes that have not started to run. Raises OSError."""
 
@@ -88,6 +92,10 @@ class PerfCounters(Counters):
 
     def modes(self) -> Dict[str, str]:
         return {each.name: each.modes for each in self._wanted}
+
+    def only(self, shared: bool) -> Counters:
+        self._wanted = [each for each in self._wanted if bool(each.cpus) == shared]
+        return self
 
     def attach(self, pids: Sequence[int]) -> None:
         for copy, pid in enumerate(pids):

@@ -30,11 +30,14 @@ def watch(*, node: Node) -> Optional[int]:
     return sorted(counts)[_SAMPLES // 2]
 
 
-def busy_seconds(cpus: Optional[Sequence[int]]) -> float:
-    """Returns how long any task has run on these CPUs, or on all, since the boot."""
-    ticks = _ticks()
-    chosen = ticks.keys() if cpus is None else ticks.keys() & cpus
-    return sum(ticks[cpu][0] for cpu in chosen) / os.sysconf("SC_CLK_TCK")
+def busy_seconds(cpus: Sequence[int]) -> float:
+    """Returns how long any task has run on these CPUs since the boot."""
+    busy = busy_seconds_by_cpu()
+    return sum(busy.get(cpu, 0) for cpu in cpus)
+
+
+def busy_seconds_by_cpu() -> Dict[int, float]:
+    return {cpu: busy / os.sysconf("SC_CLK_TCK") for cpu, (busy, _) in _ticks().items()}
 
 
 class CpuTimes:

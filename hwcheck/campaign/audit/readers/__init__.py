@@ -2,6 +2,7 @@
 
 from typing import Dict, Iterable, List, Optional
 
+from hwcheck.campaign.audit import balance
 from hwcheck.campaign.audit.readers import lines, prefixes
 from hwcheck.campaign.audit.readers.base import Unreadable, limit_runs
 from hwcheck.campaign.audit.readers.prefixes import Line
@@ -81,6 +82,11 @@ class _Job:
 
     def finish(self) -> List[Measurement]:
         self._release(is_label=not self._unlabelled.is_in_a_result)
-        found = [each for stream in self._streams.values() for each in stream.finish()]
+        by_label = {label: stream.finish() for label, stream in self._streams.items()}
+        found = [each for own in by_label.values() for each in own]
         limit_runs(len(found))
+        ranks: Dict[str, List[Measurement]] = {}
+        for label in filter(prefixes.rank_in, by_label):
+            ranks.setdefault(prefixes.rank_in(label), []).extend(f.run for f in by_label[label])
+        balance.compare_labelled(ranks)
         return [each.run for each in sorted(found, key=lambda each: each.first_line)]

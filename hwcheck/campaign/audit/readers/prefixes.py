@@ -10,6 +10,7 @@ _OPEN_MPI = re.compile(
     r"(?:\[?\w{3} \w{3} [ \d]\d [\d:]{8} \d{4}\]?)?"
     r"((?:\[(?:[\w.@-]{1,255},)?\d{1,9}\](?:\[[\w.-]{1,255}:\d{1,9}\])?)?<std(?:out|err|diag)>):"
 )
+_RANK = re.compile(r"(?:^|[ \[,])(\d+)(?:$|\])")
 # Open MPI 5 puts a blank after its tag. These show that there is none, as in version 4.
 _NO_BLANK = re.compile(r"\S| Performance counter")
 _MAX_UNFINISHED, _MAX_RANKS = 1 << 20, 20_000
@@ -22,6 +23,12 @@ class Line(NamedTuple):
     label: str
     text: str
     whole: str
+
+
+def rank_in(label: str) -> str:
+    """Returns the rank's number in a label, or "" if it has none, as a host's name has not."""
+    found = _RANK.search(label)
+    return found.group(1) if found else ""
 
 
 def split(lines: Iterable[str]) -> Iterator[Line]:

@@ -1,0 +1,108 @@
+"""Launch lines, and what is made of ranks. The launcher is a stand-in that sets PMI's variables."""
+
+import csv
+import json
+
+import pytest
+
+from hwcheck.campaign.audit.auditing import Audit
+from hwcheck.campaign.run.launchers import ranks_here
+from tests.campaign.running import audit, flags, records, script
+from tests.campaign.samples import parsed
+
+LAUNCHER = """
+for rank in 0 1; do PMI_RANK=$rank PMI_SIZE=2 MPI_LOCALNRANKS=2 "$@" & done
+wait
+"""
+PERF = """{0} Performance counter stats for './app':
+{0}
+{0}            {1:.2f} msec task-clock
+{0}
+{0}       {2:.9f} seconds time elapsed
+"""
+
+
+@pytest.mark.stand_in("audit")
+def test_a_campaign_under_a_launcher_that_is_named(run, tmp_path):
+    script(tmp_path, "start", LAUNCHER)
+    program = ["sh", "-c", "echo $PMI_RANK $HWCHECK_SET; sleep $PMI_RANK", "--token=hunter2hunter2"]
+    result = run("-e", "page-faults", "--launcher=./start", "--", *program)
+    assert (result.returncode, sorted(result.stdout.splitlines())) == (0, ["0 A", "1 A"])
+    ranks = [json.loads(path.read_text()) for path in tmp_path.glob("r/default/A.1/rank*.json")]
+    each = [record["copies"][0]["counts"]["page-faults"]["value"] for record in ranks]
+    (row,) = csv.DictReader((tmp_path / "r/results.csv").read_text().splitlines())
+    ours = [float(row[f"page-faults{ending}"]) for ending in ("", " rank min", " rank max")]
+    assert (ours, row["ranks"]) == ([sum(each), min(each), max(each)], "2")
+    assert "ranks-imbalanced" in row["flags"]
+    assert ["node_wide" in record for record in ranks].count(True) == 1
+    kept = (path.read_bytes() for path in (tmp_path / "r").rglob("*") if path.is_file())
+    assert not any(b"hunter2" in data for data in kept)
+    (tmp_path / "r/default/A.1/rank0.json").unlink()
+    assert flags(audit(tmp_path)) == {"ranks-missing": "fail"}
+
+
+@pytest.mark.parametrize(
+    ("launcher", "program", "status", "said"),
+    [
+        ('"$@"; "$@"', "true", 125, "does not give its ranks numbers"),
+        ('PMI_RANK=0 PMI_SIZE=2 MPI_LOCALNRANKS=1 "$@"', "true", 125, "only 1 of 2 ranks"),
+        ("echo no such partition; exit 1", "true", 125, "no such partition"),
+        (LAUNCHER, "no-such-program", 127, "no-such-program: not found"),
+    ],
+)
+def test_a_trial_that_fails_runs_nothing(run, tmp_path, launcher, program, status, said):
+    script(tmp_path, "start", launcher)
+    result = run("--launcher=./start", "--", program)
+    assert (result.returncode, said in result.stderr) == (status, True), result.stderr
+    assert [path.name for path in (tmp_path / "r/default").iterdir()] == [".lock"]
+    assert not records(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        (["--", "srun", "--novel", "x", "./app"], "--launcher 'srun ...'"),
+        (["--", "srun", "-n"], "lacks its value"),
+        (["--", "mpirun", "-n", "1", "./a", ":", "-n", "1", "./b"], "several programs"),
+        (["--copies=2", "--", "mpirun", "./app"], "use its ranks"),
+        (["--launcher=srun 'open", "--", "./app"], "No closing quotation"),
+        (["--", "ssh", "n1", "./app"], "where the work runs"),
+    ],
+)
+def test_a_line_that_cannot_be_split_is_refused(run, tmp_path, words, said):
+    result = run(*words)
+    assert (result.returncode, said in result.stderr) == (125, True), result.stderr
+    assert not (tmp_path / "r").exists()
+
+
+def test_slurm_says_how_many_ranks_each_node_has():
+    step = {
+        "SLURM_PROCID": "0",
+        "SLURM_STEP_NUM_TASKS": "9",
+        "SLURM_STEP_TASKS_PER_NODE": "3,2(x2),1(x2)",
+    }
+    assert [ranks_here({**step, "SLURM_NODEID": str(n)}) for n in range(6)] == [3, 2, 2, 1, 1, None]
+
+
+@pytest.mark.parametrize("label", ["{}: ", "[{}] ", "[1,{}]<stderr>:"])
+@pytest.mark.parametrize(("slowest", "is_flagged"), [(0.48, True), (0.05, False)])
+def test_perf_on_labelled_ranks_shows_an_imbalance(label, slowest, is_flagged):
+    times = enumerate([0.003, slowest])
+    text = "".join(PERF.format(label.format(rank), 900 * each, each) for rank, each in times)
+    (row,) = Audit(parsed(text * 2)).rows
+    assert row.across_ranks["seconds"] == (0.003, slowest, "0", "1")
+    assert ("ranks-imbalanced" in [each.cause for each in row.findings]) == is_flagged
+
+
+def test_runs_one_after_the_other_are_no_ranks():
+    (row,) = Audit(parsed(PERF.format("", 3, 0.003) + PERF.format("", 480, 0.48))).rows
+    assert not row.across_ranks
+
+
+def test_ranks_that_each_ran_hwcheck_show_an_imbalance(run, tmp_path):
+    for rank in "01":
+        env = {"OMPI_COMM_WORLD_RANK": rank, "OMPI_COMM_WORLD_SIZE": "2", "PMIX_NAMESPACE": "7"}
+        assert (
+            run("--set=B", "--", "sh", "-c", "sleep $OMPI_COMM_WORLD_RANK", env=env).returncode == 0
+        )
+    assert flags(audit(tmp_path))["ranks-imbalanced"] == "warn"
