@@ -4,19 +4,26 @@ from shlex import quote
 from typing import Any, Callable, Dict, List, Optional
 
 from hwcheck import areas
+from hwcheck.drafts import bounds
 from hwcheck.drafts.page import Draft
 from hwcheck.engine.job.modules import names
 from hwcheck.engine.runner import Request, check_node
 from hwcheck.model import PASS, READY, Finding, NodeReport
 from hwcheck.node import LiveNode
+from hwcheck.node.system import machine
 from hwcheck.proofs.counters.checks import FEATURES
 from hwcheck.spec import Spec
 from hwcheck.spec.fields import Table
 
 Tables = Dict[str, Any]
 
+_MEASUREMENTS = 3
+_PINNED = ("bios", "memory", "dimm_speed", "frequency_cap")
 
-def draft(timeout: float) -> Draft:
+
+def draft(timeout: float, performance: bool = False) -> Draft:
+    """With `performance` it loads the node, bounds its values and pins what they depend on."""
+
     def check(tables: Tables) -> NodeReport:
         return check_node(areas.ALL, Request(Spec(tables), timeout=timeout))
 
@@ -32,7 +39,12 @@ def draft(timeout: float) -> Draft:
     if loaded and "modules" in tables:
         load = " ".join(["module", "load", *map(quote, loaded)])
         tables.update(job={"shell": "bash --login", "setup": [load]}, modules={"loaded": loaded})
+    pins = machine.gather(LiveNode(), _PINNED) if performance else {}
+    if pins and "system" in tables:
+        tables["system"]["facts"] = pins
     _keep_what_passes(tables, left_out, check)
+    if performance:
+        _add_performance(tables, left_out, check)
     result = Draft(
         f"Written by `hwcheck init` from what works on {survey.name}, which passed it just now.",
         "Each table is required. Remove what your jobs do not need, and add what they do.",
@@ -41,6 +53,20 @@ def draft(timeout: float) -> Draft:
     for area in set(areas.NAMES) - set(tables):
         result.left_out[area] = f"Not required here. {left_out[area]}" if area in left_out else ""
     return result
+
+
+def _add_performance(
+    tables: Tables, left_out: Dict[str, str], check: Callable[[Tables], NodeReport]
+) -> None:
+    job = {"job": tables["job"]} if "job" in tables else {}
+    reports = []
+    for _ in range(_MEASUREMENTS):
+        reports.append(check({**job, "performance": {}}))
+        fault = _fault(reports[-1], "performance")
+        if fault:
+            left_out["performance"] = fault
+            return
+    tables.update(performance={}, bounds=bounds.from_reports(reports))
 
 
 def _keep_what_passes(

@@ -31,14 +31,14 @@ class Draft:
 def render(draft: Draft) -> str:
     lines = [line for text in draft.heading for line in _comment(draft.secrets.hide(text))]
     lines.append(f"schema = {spec.SCHEMA}")
-    for area in areas.NAMES:
+    for area in (*areas.NAMES, "bounds"):
         if area in draft.tables or area in draft.left_out:
             lines += ["", *_area(draft, area)]
     return "\n".join(lines) + "\n"
 
 
 def _area(draft: Draft, area: str) -> Iterator[str]:
-    field = areas.ALL.table(area)
+    field = spec.BOUNDS if area == "bounds" else areas.ALL.table(area)
     table = field.item if isinstance(field, ListOf) else field
     head = f"[[{area}]]" if isinstance(field, ListOf) else f"[{area}]"
     keys = table.fields if isinstance(table, Table) else {}
