@@ -23,7 +23,7 @@ PARSER.add_argument(
     "--tolerance",
     metavar="PERCENT",
     type=values.fraction,
-    help="a smaller difference does not count; 5 by default",
+    help="a smaller difference does not count; by default 5, or 5 to 10 for reports",
 )
 diff_campaigns.add_options(PARSER)
 

@@ -7,8 +7,9 @@ from hwcheck.model import Finding, NodeReport
 from hwcheck.report import scatter
 from hwcheck.text import amount
 
-# No smaller change is drift. A value that has no better side, such as power, wanders more.
-_LEAST, _LEAST_WITH_NO_SIDE = 0.05, 0.1
+# No smaller change is drift. It takes more where too few nodes show how runs scatter, and for a
+# value that has no better side, such as power.
+_LEAST, _LEAST_AMONG_FEW, _LEAST_WITH_NO_SIDE = 0.05, 0.08, 0.1
 _ENOUGH_FOR_A_SCATTER = 10
 
 
@@ -55,10 +56,14 @@ def _how(check: Finding) -> Tuple[Optional[str], Optional[str]]:
 
 def _moved(pairs: List[_Pair], deviations: float, tolerance: Optional[float]) -> List[_Pair]:
     sample, changes = pairs[0].new, [pair.change for pair in pairs]
-    by_default = _LEAST if sample.better else _LEAST_WITH_NO_SIDE
-    least = by_default if tolerance is None else tolerance
+    has_scatter = len(pairs) >= _ENOUGH_FOR_A_SCATTER
+    least = _LEAST if has_scatter else _LEAST_AMONG_FEW
+    if tolerance is not None:
+        least = tolerance
+    elif not sample.better:
+        least = _LEAST_WITH_NO_SIDE
     margin, shift = least, 0.0
-    if len(pairs) >= _ENOUGH_FOR_A_SCATTER:
+    if has_scatter:
         norm = scatter.norm([1 + scatter.sign(sample) * change for change in changes], _LEAST)
         margin, shift = max(least, deviations * norm.deviation), scatter.median(changes)
     return [

@@ -8,8 +8,9 @@ from hwcheck.node.system import comparing
 from hwcheck.report import scatter
 
 MIN_PEERS, MAX_MEASUREMENTS = 5, 5
-# No node is behind by less than the first share. With too few peers, the second is the margin.
-_LEAST_MARGIN, _MARGIN_AMONG_FEW = 0.05, 0.2
+# The least margin, as a share: the first, or up to the second for a value that is noisy in itself.
+_LEAST_MARGIN, _LEAST_IF_NOISY = 0.05, 0.08
+_MARGIN_AMONG_FEW = 0.2
 _LARGE_MEMORY = 1.4
 
 FINE, SUSPECT, BEHIND = "fine", "suspect", "behind"
@@ -32,8 +33,12 @@ class Series:
         self.has_peers = len(members) >= MIN_PEERS
         self._sign = scatter.sign(self.sample)
         scores = [self._sign * value for value in self.values]
-        few = (_MARGIN_AMONG_FEW, 0)
-        norm = scatter.norm(scores, _LEAST_MARGIN) if self.has_peers else scatter.norm(scores, *few)
+        if self.has_peers:
+            # A handful of nodes may agree by chance.
+            noise = scatter.median(check.noise or 0 for _, check in members)
+            norm = scatter.norm(scores, max(_LEAST_MARGIN, min(3 * noise, _LEAST_IF_NOISY)))
+        else:
+            norm = scatter.norm(scores, _MARGIN_AMONG_FEW, deviations=0)
         self.is_judged = self.sample.better is not None and len(members) > 1
         self.centre = self._sign * norm.centre if self.is_judged else scatter.median(self.values)
         self.margin = norm.margin

@@ -125,7 +125,8 @@ def facts(data: Dict[str, Any]) -> Dict[str, Any]:
     for fact in (data.get("machine") or {}).values():
         if not _TEXT_OR_NONE.issuperset(map(type, fact.values() if type(fact) is dict else [fact])):
             raise Invalid("'machine' must hold text, and tables of text")
-    return {**dict.fromkeys(_ALWAYS_THERE), **plain(data)}
+    plain({**data, "machine": None})  # That one is large, and has just been looked through.
+    return {**dict.fromkeys(_ALWAYS_THERE), **data}
 
 
 def _request(data: Optional[Dict[str, Any]]) -> Optional[Dict[str, Any]]:

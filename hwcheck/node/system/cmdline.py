@@ -12,28 +12,27 @@ from hwcheck.secrets import HIDDEN
 # As the kernel splits it: double quotes protect blanks.
 _WORD = re.compile(r'(?:"[^"]*"?|[^\s"])+')
 # These say where the node boots from, who it is and where it logs. Healthy twins differ in them.
-_LEFT_OUT = re.compile(
-    r"(?i)boot(_image|if|dev|mac|_id|file)?|(net|nfs)?root(flags|fstype|wait|delay)?|r[ow]|resume.*"
-    r"|(rd|luks|systemd|plymouth|inst|vconsole|locale|ww|warewulf|xcat|metal|coreos|ignition)[._].*"
-    r"|(rd)?init(rd)?|(early|net)?con(sole)?|quiet|splash|rhgb|lang|vt\.handoff|ostree|ds|nid|xname"
-    r"|ip|ifname|nameserver|(.*[._])?(host(name)?|node(name)?|mac|addr(ess)?|(uu|gu|ww)?id|serial)"
-)
+_LEFT_OUT = """
+    boot* root* netroot nfsroot ro rw resume* init initrd rdinit console earlycon netconsole quiet
+    splash rhgb lang vt.handoff ostree ds xname ip ifname nameserver rd.* luks.* systemd.* inst.*
+    plymouth.* vconsole.* locale.* warewulf.* ww* xcat* metal.* coreos.* ignition.*
+"""
+_ENDINGS_LEFT_OUT = "host hostname node nodename mac addr address id nid uuid guid wwid serial"
 # Those of Documentation/admin-guide/kernel-parameters.txt that bear on speed or on measuring.
-_SETTINGS = re.compile(
-    r"mitigations|(no)?spectre_\w+|(no)?spec_\w+|(no)?k?pti|l1tf|l1d_flush|mds|tsx(_async_abort)?"
-    r"|srbds|retbleed|mmio_stale_data|gather_data_sampling|reg_file_data_sampling|ssbd|tsa|vmscape"
-    r"|indirect_target_selection|split_lock_detect|(clear|set)cpuid|mem_encrypt|init_on_\w+"
-    r"|isolcpus|nohz(_full)?|rcu_nocbs|irqaffinity|kthread_cpus|(max|nr_|possible_)cpus|(no)?smt"
-    r"|idle|(intel|amd)_pstate|amd_prefcore|cpuidle\.governor|cpufreq\.default_governor|preempt"
-    r"|mem(map)?|(movable|kernel)core|crashkernel|numa(_balancing|_zonelist_order)?|swiotlb|cma"
-    r"|(default_)?hugepages?z?|transparent_hugepage\w*|thp_\w+|hugetlb_\w+|sl[au]b_debug|no5lvl"
-    r"|((intel|amd)_)?iommu|pci|pcie_\w+(\.policy)?|acpi|clocksource|tsc|hpet|nmi_watchdog|mce"
-    r"|(no)?x2apic(_phys)?|cgroup_\w+|lockdown|security|lsm|selinux|audit|psi|skew_tick"
-    r"|(modprobe\.|module_|initcall_)blacklist"
-)
-_SWITCH = re.compile(r"(?i)on|off|yes|no|[yn]|true|false|auto|force|(en|dis)abled?")
-_NAME = re.compile(r"[A-Za-z][A-Za-z_]{0,39}[0-9]{0,4}(?:[._][A-Za-z_]{1,39}[0-9]{0,4}){0,5}")
-_PLAIN_WORD = re.compile(r"[a-z][a-z_.]{0,39}")
+_SETTINGS = """
+    mitigations spectre_* nospectre_* spec_* nospec_* pti nopti kpti l1tf l1d_flush mds tsx tsx_*
+    srbds retbleed mmio_stale_data gather_data_sampling reg_file_data_sampling ssbd tsa vmscape
+    indirect_target_selection split_lock_detect clearcpuid setcpuid mem_encrypt init_on_* isolcpus
+    nohz nohz_full rcu_nocbs irqaffinity kthread_cpus maxcpus nr_cpus possible_cpus smt nosmt idle
+    intel_pstate amd_pstate amd_prefcore cpuidle.governor cpufreq.default_governor preempt mem
+    memmap movablecore kernelcore crashkernel numa numa_* swiotlb cma hugepages hugepagesz
+    default_hugepagesz transparent_hugepage* thp_* hugetlb_* slab_debug slub_debug no5lvl iommu
+    intel_iommu amd_iommu pci pcie_* acpi clocksource tsc hpet nmi_watchdog mce nox2apic x2apic_phys
+    cgroup_* lockdown security lsm selinux audit psi skew_tick modprobe.blacklist module_blacklist
+    initcall_blacklist
+"""
+_SWITCHES = "on off yes no y n true false auto force enable disable enabled disabled"
+_NAME, _PLAIN_WORD = r"[A-Za-z][A-Za-z0-9_.]{0,79}", r"[a-z][a-z_.]{0,39}"
 SET = "set"
 
 
@@ -45,8 +44,7 @@ def parameters(text: str) -> Dict[str, str]:
             break
         name, has_value, value = word.replace('"', "").partition("=")
         name = name.replace("-", "_")  # The kernel takes them for the same.
-        is_name = _SETTINGS.fullmatch(name) or (_NAME if has_value else _PLAIN_WORD).fullmatch(name)
-        if len(name) > 80 or not is_name or _LEFT_OUT.fullmatch(name):
+        if not _may_name(name, bool(has_value)):
             continue
         shown = SET if not has_value else value if _may_show(name, value) else HIDDEN
         if name not in found:
@@ -65,11 +63,27 @@ def filtered(text: str) -> str:
     )
 
 
+def _is_among(name: str, names: str) -> bool:
+    """Returns whether the list has it, or its start and a *. Patterns are slow to compile."""
+    return any(
+        name.startswith(each[:-1]) if each[-1] == "*" else name == each for each in names.split()
+    )
+
+
+def _may_name(name: str, has_value: bool) -> bool:
+    ending = name.lower().replace(".", "_").rpartition("_")[2]
+    if _is_among(name.lower(), _LEFT_OUT) or ending in _ENDINGS_LEFT_OUT.split():
+        return False
+    # An unknown word with a number in it, and no value, may be the node's name.
+    is_known = has_value or _is_among(name, _SETTINGS)
+    return bool(re.fullmatch(_NAME if is_known else _PLAIN_WORD, name))
+
+
 def _may_show(name: str, value: str) -> bool:
     if secret_forms.is_secret_name(name):
         return False
-    if _SETTINGS.fullmatch(name):
+    if _is_among(name, _SETTINGS):
         return bool(re.fullmatch(r"[\w,:=@$#!.+/-]{0,1000}", value))
     # A number is a setting in a module's parameter. Elsewhere it may be the node's own.
     is_number = "." in name and re.fullmatch(r"-?[0-9]{1,5}", value)
-    return bool(is_number or _SWITCH.fullmatch(value))
+    return bool(is_number or value.lower() in _SWITCHES.split())
