@@ -1,7 +1,7 @@
 """Checks many nodes, and accounts for every one of them."""
 
 import os
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Any, Dict, Set
 
 from hwcheck import areas
@@ -9,6 +9,7 @@ from hwcheck.engine import inspection
 from hwcheck.engine.context import Plan
 from hwcheck.engine.runner import Request
 from hwcheck.engine.survey import survey
+from hwcheck.errors import InputError
 from hwcheck.model import READY, Interrupted, NodeReport, Report
 from hwcheck.node import LiveNode
 from hwcheck.node.proc import accounts
@@ -38,7 +39,8 @@ def check(route: Route, request: Request, own_spec: bool, watcher: Watcher) -> R
             node = nodes[answer.node] = reader.read(answer)
             addresses[answer.node] = answer.address or answer.node
             watcher.answered(node.name, node.verdict)
-        _measure_suspects(nodes, route, request, own_spec, watcher)
+        with suppress(InputError):  # If the route no longer works, the suspects stay unconfirmed.
+            _measure_suspects(nodes, route, request, own_spec, watcher)
         report = _report(nodes, login)
         if route.via != "slurm" and report.verdict != READY:
             slurm_names.add_to(report.nodes, addresses)
