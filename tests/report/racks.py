@@ -75,6 +75,8 @@ def check(machines, seed=0):
     def ask(route, function, arguments, watcher=None, again=()):
         assert arguments["options"]["only"] == ["performance"]
         wanted = set(again)
+        if watcher:
+            watcher.expect([machine.name for machine in machines])
         for machine in machines:
             if machine.name in wanted or not again:
                 asked[machine.name] += 1

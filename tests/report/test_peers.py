@@ -191,3 +191,20 @@ def test_diff_of_one_node_heeds_its_noise_the_tolerance_and_the_conditions(save)
     assert hwcheck("diff", *files, "--tolerance", "15").returncode == 0
     other = drift(measured(1), measured(1, conditions="8 cores"))["performance.flops socket-0"]
     assert other.new == "36 GFLOP/s with 8 cores"
+
+
+def test_one_nodes_text_lists_its_values():
+    text = api.render(once(rack(1, noise=0)))
+    assert "\n  performance.bandwidth: 42 GB/s (numa-0), 42 GB/s (numa-1)\n" in text
+
+
+def test_ctrl_c_during_a_second_measurement_keeps_the_report():
+    class Interrupting(Machine):
+        def measure(self, chance):
+            if len(self.speeds) == 1:
+                raise KeyboardInterrupt
+            return super().measure(chance)
+
+    with pytest.raises(api.Interrupted) as stopped:
+        check([*rack(6), Interrupting("nid0007", speed=[0.5, 0.5])])
+    assert causes(stopped.value.report) == {"nid0007": SUSPECT}

@@ -16,7 +16,7 @@ from hwcheck.report.page import (
     cause_title,
     without_repeats,
 )
-from hwcheck.text import counted, listed
+from hwcheck.text import amount, counted, listed
 
 _MAX_LINES_FOR_A_CAUSE = 6
 _RANKS_UNDER_A_MAP = 4
@@ -38,6 +38,7 @@ def render(report: Report, style: Style) -> str:
         if style.verbose:
             _add_every_check(page, node)
         else:
+            _add_values(page, node)
             _add_what_works(page, node)
     if report.login and not fleet:
         fleet_text.add_login(page, report)
@@ -148,6 +149,19 @@ def _add_placement(page: Page, placement: placement_map.Placement) -> None:
     if placement.other_nodes:
         page.add("", f"Laid out in other ways: {counted(placement.other_nodes, 'node')}.", 2)
     page.add("", placement_map.LEGEND, 2)
+
+
+def _add_values(page: Page, node: NodeReport) -> None:
+    by_id: Dict[str, List[str]] = {}
+    for check in node.checks:
+        if check.value is not None:
+            where = f" ({check.subject})" if check.subject else ""
+            by_id.setdefault(check.id, []).append(amount(check.value, check.unit) + where)
+    if by_id:
+        page.add("Measured:", "", colour=BOLD)
+    for check_id, values in by_id.items():
+        page.add(f"{check_id}:", listed(values, 16), 2, hang=4)
+    page.gap()
 
 
 def _add_what_works(page: Page, node: NodeReport) -> None:
