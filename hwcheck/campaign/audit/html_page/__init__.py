@@ -66,7 +66,7 @@ def render(audit: Audit) -> str:
         merged_csv=table.render(audit),
         runs_csv=table.render_runs(audit),
         colours=chart.COLOURS,
-        amount=_amount,
+        amount=amount,
         title=_title,
         shorten=shorten,
         address=_address,
@@ -106,10 +106,6 @@ def _doubts(rows: Sequence[Row]) -> dict[str, str]:
 def _title(name: str, spreads: Sequence[Spread | None]) -> str:
     unit = next((each.unit for each in spreads if each), "")
     return f"{name} ({unit})" if unit else _TITLES.get(name, name)
-
-
-def _amount(value: float) -> str:
-    return f"{value:.3e}" if abs(value) >= 1e13 else amount(value)
 
 
 def _facts(rows: Sequence[Row]) -> dict[str, list[str]]:
