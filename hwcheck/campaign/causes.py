@@ -122,7 +122,7 @@ REPEATS_DISAGREE = Cause(
     "repeats-disagree",
     "repeats of one run differ widely",
     "Their mean stands for none of them. A first run may fill a cache, or the node was disturbed.",
-    Fix(user="Look at each run with --format json. Warm up first, or repeat on a quiet node."),
+    Fix(user="Look at each run with --format runs. Warm up first, or repeat on a quiet node."),
 )
 FIGURE_MISSING = Cause(
     "figure-missing",

@@ -15,7 +15,7 @@ from tests.campaign.running import audit, flags, records, script, wait_for
 from tests.lab.cache import need_programs, need_root
 from tests.lab.powercap import StagedPowercap, two_sockets
 from tests.lab.pythons import python
-from tests.support import CHECKOUT, write_tree
+from tests.support import CHECKOUT, hwcheck, write_tree
 
 pytestmark = [pytest.mark.rig, pytest.mark.slow]
 LINES = {
@@ -214,3 +214,19 @@ def test_ranks_need_only_python_3_6(run, tmp_path):
     parent = "readlink /proc/$PPID/exe"
     result = run("--set=A", PLACED, "--", "sh", "-c", parent)
     assert (result.returncode, "python3.6" in result.stdout) == (0, True), result.stderr
+
+
+@EACH_MPI
+def test_figures_come_from_the_ranks_output_and_reach_the_page_and_diff(run, tmp_path, mpi):
+    figures = (r"--figure=size=^rank 0 of (\d+)", r"--figure=numbers:sum=^rank (\d+)")
+    for name, ranks in (("other", "2"), ("r", "3")):
+        line = [*LINES[mpi], "-n", ranks, f"./{mpi}"]
+        result = run(f"--results={name}", *figures, "--", *line)
+        assert result.returncode == 0, result.stderr
+    (row,) = audit(tmp_path)["configurations"]
+    assert [row["figures"][name]["mean"] for name in ("size", "numbers")] == [3, 0 + 1 + 2]
+    assert "The least and the most across ranks" in (tmp_path / "r/results.html").read_text()
+    compared = hwcheck("diff", "other", "r", "--format=json", cwd=tmp_path)
+    (pair,) = json.loads(compared.stdout)["configurations"]
+    assert pair["figures"]["size"]["ratio"] == 1.5
+    assert "the number of ranks (2, then 3)" in pair["other_changes"]

@@ -92,6 +92,14 @@ def test_a_folder_of_rank_files_is_one_launch(tmp_path):
     assert audit.headline[0] == "pass"
 
 
+def test_a_rank_that_does_far_more_in_a_region_is_flagged(tmp_path):
+    heavy = PAPI.replace('"PAPI_DP_OPS":"1000004"', '"PAPI_DP_OPS":"900000000"')
+    audit = of_folder(tmp_path, {"rank_000000.json": PAPI, "rank_000001.json": heavy})
+    ((where, found),) = audit.raised()
+    assert (where, found.cause) == ("region=scalar add", "ranks-imbalanced")
+    assert found.summary == "from 2,000,008 on rank 0 to 1,800,000,000 on rank 1"
+
+
 def test_a_missing_rank_is_flagged_and_a_nodes_event_is_not_added_over_ranks(tmp_path):
     text = PAPI.replace("PAPI_DP_OPS", "rapl:::PACKAGE_ENERGY:PACKAGE0")
     assert values(parsed(text)[0])["rapl:::PACKAGE_ENERGY:PACKAGE0"] == approx(17e6, rel=1e-3)

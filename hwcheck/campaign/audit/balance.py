@@ -40,7 +40,7 @@ def compare_labelled(ranks: Mapping[str, Sequence[Measurement]]) -> None:
     for rank, runs in ranks.items():
         turns: Dict[Tuple[object, ...], int] = {}
         for run in (run for run in runs if run.is_of_work):
-            kind = run.format, run.command, *run.counters
+            kind = run.format, run.command, *run.labels.values(), *run.counters
             turns[kind] = turns.get(kind, 0) + 1
             launches.setdefault((turns[kind], *kind), {})[rank] = run
     for launch in launches.values():

@@ -30,6 +30,7 @@ class Test:
         found = new.mean / old.mean if abs(old.mean) > SMALLEST else 1
         self._freedom = min(self._freedom_at(1), self._freedom_at(found))
         self._difference, self._allowed = new.mean - old.mean, tolerance * abs(old.mean)
+        self._least_ratio = 0.0 if min(old.min, new.min) >= 0 else -math.inf
         self.chance = student.tail(self._difference / math.sqrt(variance), self._freedom)
 
     def _freedom_at(self, ratio: float) -> float:
@@ -51,7 +52,7 @@ class Test:
         ratio, squared = new.value / old.value, (t / old.value) ** 2
         room = 1 - squared * old.variance
         half = math.sqrt(squared * (new.variance * room + ratio**2 * old.variance))
-        return (ratio - half) / room, (ratio + half) / room
+        return max((ratio - half) / room, self._least_ratio), (ratio + half) / room
 
     def chance_to_exceed_tolerance(self) -> float:
         """Returns how often values that scatter so would split into means that far apart.

@@ -60,6 +60,9 @@ def render(audit: Audit) -> str:
         large=list(filter(None, large)),
         small=[plots.of_figure(layout, _title(*each), each[1]) for each in drawn[:_MAX_PLOTS]],
         not_drawn=len(drawn[_MAX_PLOTS:]),
+        across=list(
+            dict.fromkeys(n for row in rows for n, e in row.across_ranks.items() if e.most)
+        ),
         facts=_facts(rows),
         raised=sorted(audit.raised(), key=lambda pair: (pair[1].status != FAIL, pair[1].cause)),
         causes=audit.causes(),
@@ -88,7 +91,7 @@ def _leading(rows: Sequence[Row]) -> list[str]:
     printed = (name for row in rows for run in row.runs for name in run.figures)
     own = (column for name in printed for column in (f"own_{name}", name))
     asked = (name for row in rows for name, proof in row.proofs.items() if proof != UNPROVEN)
-    others = (name for name in asked if not name.endswith(("_bytes", "_misses")))
+    others = (name for name in asked if not name.endswith(("flops", "_bytes", "_misses")))
     return list(dict.fromkeys([*_RATES, *own, "seconds", *others]))
 
 

@@ -9,6 +9,7 @@ import re
 from typing import Any, Dict, List, Optional, Sequence, Tuple
 
 from hwcheck.campaign import causes
+from hwcheck.campaign.audit import balance
 from hwcheck.campaign.audit.readers import base
 from hwcheck.campaign.audit.readers.base import Found, Reader, Unreadable
 from hwcheck.campaign.measurement import REGION, Count, Format, Measurement
@@ -184,13 +185,12 @@ def join_ranks(runs: Sequence[Measurement]) -> List[Measurement]:
     turns: Dict[Tuple[str, str], int] = {}
     ranks: Dict[str, Dict[str, None]] = {}
     for run in runs:
-        folder, name = os.path.split(run.path)
-        rank = _RANK_FILE.fullmatch(name) if run.format == PAPI_REGIONS else None
+        folder, rank = os.path.dirname(run.path), _rank(run)
         if rank:
             region = run.labels[REGION]
             turn = turns[run.path, region] = turns.get((run.path, region), 0) + 1
             launches.setdefault((folder, region, turn), []).append(run)
-            ranks.setdefault(folder, {})[rank.group(1)] = None
+            ranks.setdefault(folder, {})[rank] = None
         else:
             launches[run] = [run]
     for key, own in launches.items():
@@ -199,9 +199,16 @@ def join_ranks(runs: Sequence[Measurement]) -> List[Measurement]:
     return [own[0] for own in launches.values()]
 
 
+def _rank(run: Measurement) -> str:
+    """Returns the rank that the name of a file of PAPI's gives. Other runs have none."""
+    named = _RANK_FILE.fullmatch(os.path.basename(run.path))
+    return (named.group(1).lstrip("0") or "0") if named and run.format == PAPI_REGIONS else ""
+
+
 def _add_ranks(runs: Sequence[Measurement], ranks: Sequence[str]) -> None:
     """Makes the first of a region's runs the sum of all. `ranks` are those that left a file."""
     total = runs[0]
+    total.across_ranks = balance.extremes({_rank(run): run for run in runs})
     total.path, total.ranks = os.path.dirname(total.path) or ".", len(ranks)
     total.scope = f"sum of {counted(len(runs), 'rank')}"
     if total.seconds is not None:
@@ -213,6 +220,7 @@ def _add_ranks(runs: Sequence[Measurement], ranks: Sequence[str]) -> None:
             total.counters[name] = Count(None, why="some ranks did not count it")
         elif total.counters[name].shared and len(runs) > 1:
             del total.counters[name]
+            total.across_ranks.pop(name, None)
             why = "is left out: it is not one rank's own, and the files do not name their nodes"
             base.notice(total, causes.COUNTED, warned(causes.NOT_COUNTED, why), name)
         else:
