@@ -5,7 +5,10 @@ import json
 import pytest
 from pytest import approx
 
+from hwcheck.campaign import records
+from hwcheck.campaign.audit import launches, metric_columns
 from tests import ledger
+from tests.campaign.samples import audited
 from tests.lab.test_x86_model_rig import CHANNELS, MIB, TURNS, loops
 from tests.lab.x86_guest import X86Guest
 from tests.support import checked_in
@@ -47,42 +50,38 @@ def mean(row, name):
     return row["figures"][name]["mean"]
 
 
-@pytest.mark.parametrize("model", ["rome", "xeon"])
-def test_a_user_gets_the_flops_of_mixed_code(guest):
-    each = "; ".join(f"/loops {kind}" for kind in FLOPS)
-    done, row = ran(guest, "--metrics flops", f"sh -c '{each}'")
+@pytest.mark.parametrize("model", ["rome", "xeon", pytest.param("zen4", marks=slow)])
+def test_a_user_gets_the_flops_of_each_kind_of_code(guest):
+    # Each repeat runs the next kind, so that one proof serves them all.
+    guest.run("rm -rf /tmp/kinds; mkdir -m 777 /tmp/kinds", check=True)
+    script = f"for k in {' '.join(FLOPS)}; do mkdir /tmp/kinds/$k 2>&- && exec /loops $k; done"
+    done, row = ran(guest, f"--metrics flops --repeat {len(FLOPS)}", f"sh -c '{script}'")
     assert done.returncode == 0, done.stderr
-    assert mean(row, "flops") == approx(sum(FLOPS.values()) * TURNS, rel=0.001)
-    assert mean(row, "gflop_per_s") == approx(mean(row, "flops") / mean(row, "seconds") / 1e9)
-    assert (row["runs"], row["proofs"]["flops"]) == (1, "exact")
-
-
-@slow
-@pytest.mark.parametrize("model", EACH)
-def test_flops_are_right_for_each_kind_of_code(guest, model):
-    for kind, per_turn in FLOPS.items():
-        done, row = ran(guest, "--metrics flops", f"/loops {kind}")
-        print(model, kind, mean(row, "flops"), "of", per_turn * TURNS)
-        assert mean(row, "flops") == approx(per_turn * TURNS, rel=0.001), done.stderr
+    kept = (json.loads(guest.run(f"cat {path}/record.json").stdout) for path in row["paths"])
+    runs = launches.measurements(map(records.from_json, kept, row["paths"]))
+    counted = [metric_columns.of_run(run)["flops"] for run in runs]
+    print(counted)
+    assert counted == approx([per_turn * TURNS for per_turn in FLOPS.values()], rel=0.001)
+    assert mean(row, "flops") == approx(sum(counted) / len(counted))
+    assert row["proofs"] == {"gflop_per_s": "exact", "flops": "exact"}
 
 
 @slow
 @pytest.mark.parametrize("model", ["rome", "xeon"])
-def test_likwid_counts_the_same_flops(model, packed):
+def test_likwid_counts_the_same_flops(model):
     # LIKWID resets counters behind the kernel's back, so it gets a guest of its own.
-    with X86Guest(model, files={**loops(), "/hwcheck": packed}) as guest:
+    with X86Guest(model, files=loops()) as guest:
         for kind, per_turn in FLOPS.items():
             precision = "DP" if "double" in kind else "SP"
-            line = f"likwid-perfctr -M 0 -C 4 -g FLOPS_{precision} -O /loops {kind} | tee /tmp/out"
-            rows = [row.split(",") for row in guest.run(line, check=True).stdout.splitlines()]
-            found = {row[0]: row[1] for row in rows if len(row) > 1}
+            line = f"likwid-perfctr -M 0 -C 4 -g FLOPS_{precision} -O /loops {kind}"
+            text = guest.run(line, check=True, timeout=900).stdout
+            found = dict(each.split(",")[:2] for each in text.splitlines() if "," in each)
             own = float(found[f"{precision} [MFLOP/s]"]) * float(found["Runtime (RDTSC) [s]"]) * 1e6
-            audit = json.loads(guest.run("/hwcheck audit /tmp/out --format json").stdout)
-            (row,) = audit["configurations"]
-            (name,) = (name for name in row["proofs"] if name.endswith("flops"))
-            print(model, kind, "LIKWID", round(own), "and from its file", name, mean(row, name))
-            assert [own, mean(row, name)] == approx([per_turn * TURNS] * 2, rel=0.01)
-            assert row["proofs"][name] == "none"
+            (row,) = audited(text).rows
+            (name,) = (name for name in row.proofs if name.endswith("flops"))
+            print(kind, "LIKWID", round(own), "and from its file", name, row.figures[name].mean)
+            assert [own, row.figures[name].mean] == approx([per_turn * TURNS] * 2, rel=0.01)
+            assert row.proofs[name] == "none"
 
 
 @slow
