@@ -114,6 +114,9 @@ class Measurement:
         self.user_seconds: Optional[float] = None
         self.joules: Optional[float] = None
         self.metrics = Metrics()
+        # The ranks of which the counts are the mean, and why a total may still be short.
+        self.mean_of = 1
+        self.shortfall = ""
         self.ranks: Optional[int] = None
         self.nodes = 1
         self.hosts: List[str] = []

@@ -211,11 +211,10 @@ def _answers(plan: EventPlan, request: PlanRequest) -> bool:
     if not all(each.is_valid for each in plan.recipes):
         return False
     asked = {*request.events, *request.anchors, *request.metrics}
-    added = {*metric_sets.events_of(plan.recipes), *metric_sets.INSTRUCTIONS.values()}
     is_either = request.is_guessed and "perfctr" not in (request.source, plan.source)
     return (
         list(plan.sets) == [set_name(number) for number in range(len(plan.sets))]
-        and asked <= named | set(plan.metrics) <= asked | (added if plan.metrics else set())
+        and named | set(plan.metrics) == asked | set(metric_sets.events_of(plan.recipes))
         and (plan.source == request.source or (is_either and plan.source in event_lists.SOURCES))
         and plan.reasons.keys() == plan.unavailable.keys()
         and (plan.source != "perfctr" or plan.specifiers.keys() == plan.sets.keys())

@@ -18,7 +18,7 @@ from hwcheck.node.pmu.command_counters import count
 from hwcheck.proofs.metrics.recipes import OUR_COLUMNS, Proven
 from hwcheck.report.page import Style
 from tests import ledger
-from tests.campaign.samples import audited, perf
+from tests.campaign.samples import audited, pat_report, perf
 
 ZEN = "fp_ret_sse_avx_ops.all"
 FLOPS = Proven("flops", ZEN, "exact", "")
@@ -120,6 +120,25 @@ def test_a_ratio_across_files_is_flagged_unless_they_did_the_same_work(anchors, 
     assert (means(audit)["flops_per_byte"], causes(audit)) == (2, flags)
 
 
+def test_units_that_perf_does_not_merge_are_added_only_if_it_names_them():
+    ways = ["unc_m_cas_count.rd", "unc_m_cas_count.wr"]
+    named = audited(perf(*(("100", f" {way} [uncore_imc_{n}]") for way in ways for n in (0, 1))))
+    assert (means(named)["memory_bytes"], causes(named)) == (400 * 64, {"metric-partial": "warn"})
+    assert means(audited(perf(*(("100", f" {way}") for way in ways * 2)))) == {}
+
+
+def test_craypats_mean_of_the_ranks_becomes_their_total():
+    row = "  PAPI_FP_OPS                  0.500G/sec    1,000,000,000 ops\n"
+    audit = audited(pat_report(ranks=128, extra=row))
+    assert (means(audit), causes(audit)) == (approx({"flops": 128e9, "gflop_per_s": 64}), {})
+
+
+def test_flops_of_ranks_that_are_averaged_are_flagged():
+    lines = perf_of({ZEN: 1000}).splitlines()
+    audit = audited("\n".join(f"{rank}: {line}" for rank in (0, 1) for line in lines))
+    assert (means(audit)["flops"], causes(audit)) == (1000, {"metric-partial": "warn"})
+
+
 def test_misses_are_not_divided_by_instructions_of_other_modes():
     same = means(audited(perf_of({"l2_lines_in.all:u": 30, "instructions:u": 1000})))
     assert same == {"l2_misses": 30, "l2_mpki": 30}
@@ -197,6 +216,15 @@ def test_channels_that_take_two_runs_are_added_round_by_round(pages, flags):
     assert figures["memory_gb_per_s"].max == approx(64 * 52e6 / 2e9)
     assert figures["flops_per_byte"].max == approx(8e9 / 64 / 51e6)
     assert causes(audit) == flags
+
+
+@pytest.mark.parametrize(
+    ("flops", "seconds", "flags"),
+    [(0, 2.05, {}), (0, 2.15, {"counted-apart": "warn"}), (1e9, 2.15, {})],
+)
+def test_runs_with_no_flops_to_compare_are_compared_by_their_time(flops, seconds, flags):
+    first = record("A", 1, {ZEN: flops, "low": 3e7}, ALL)
+    assert causes(merged(first, record("B", 1, {ZEN: flops, "high": 2e7}, ALL, seconds))) == flags
 
 
 def test_half_of_the_channels_give_no_bandwidth():

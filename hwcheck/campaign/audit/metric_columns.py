@@ -17,9 +17,9 @@ from hwcheck.text import listed
 
 # Some energy counters move only ten times a second, and Cray's in whole joules.
 MIN_ENERGY_SECONDS = 0.5
-# Runs did the same work if an event that they share differs by no more than this.
-_SAME_WORK = 0.02
-_SAME_PLACEMENT = 0.1
+# Runs are alike if an event that they share, their time and their pages differ by no more.
+_SAME_WORK, _SAME_TIME, _SAME_PLACEMENT = 0.02, 0.05, 0.1
+_MIN_TO_COMPARE = 1000
 _SECONDS = "seconds"
 
 
@@ -140,19 +140,23 @@ def _are_alike(runs: Sequence[Measurement], by_channel: bool) -> bool:
 
     Where they counted different memory channels, they must also have used the same NUMA nodes.
     """
-    if len(runs) == 1:
-        return True
+    return len(runs) == 1 or (_did_the_same(runs) and not (by_channel and _moved(runs)))
+
+
+def _did_the_same(runs: Sequence[Measurement]) -> bool:
+    """Judges by the best witness: FLOPs, then instructions, in which MPI spins, then our timing."""
     shared: Set[str] = set.intersection(*(set(run.counters) for run in runs))
-    steady = (name for name in shared if _measures_work(name))
-    counts = [[run.counters[name].value or 0 for run in runs] for name in steady]
-    most = max(counts, key=max, default=[0])
-    is_same_work = 0 < max(most) * (1 - _SAME_WORK) <= min(most)
-    return is_same_work and not (by_channel and _moved(runs))
+    for is_witness in (metric_totals.is_of_flops, _counts_instructions):
+        counts = [[run.counters[n].value or 0 for run in runs] for n in filter(is_witness, shared)]
+        most = max(counts, key=max, default=[0])
+        if max(most) >= _MIN_TO_COMPARE:
+            return min(most) >= max(most) * (1 - _SAME_WORK)
+    seconds = [run.seconds or 0 for run in runs]
+    return all(run.is_own for run in runs) and min(seconds) >= max(seconds) * (1 - _SAME_TIME)
 
 
-def _measures_work(name: str) -> bool:
-    role = event_meanings.Name(name).role
-    return role in ("instructions", "flops") or metric_totals.is_of_flops(name)
+def _counts_instructions(name: str) -> bool:
+    return event_meanings.Name(name).role == "instructions"
 
 
 def _moved(runs: Sequence[Measurement]) -> bool:

@@ -3,7 +3,7 @@
 import re
 import statistics
 from functools import lru_cache
-from typing import Dict, FrozenSet, List, Mapping, NamedTuple, Optional, Sequence, Tuple
+from typing import Dict, FrozenSet, List, Mapping, NamedTuple, Sequence, Tuple
 
 from hwcheck.campaign import event_meanings
 from hwcheck.campaign.measurement import Measurement
@@ -46,12 +46,14 @@ _Counts = Dict[str, _Counted]
 def _key(name: str) -> Tuple[str, str, bool]:
     """Returns what the tools' spellings have in common, the modes, and if it is one unit's."""
     parsed = event_meanings.Name(name)
-    with_pmu = _WITH_PMU.fullmatch(name)
-    word = with_pmu.group(2) if with_pmu else _MODIFIERS.sub("", name)
+    event, has_unit, _ = name.partition(" [")  # As `perf stat --no-merge` names a unit.
+    with_pmu = _WITH_PMU.fullmatch(event)
+    word = with_pmu.group(2) if with_pmu else _MODIFIERS.sub("", event)
     if parsed.role in _BY_ROLE and parsed.family == name:
         word = parsed.role or ""
     word = re.sub(r"[.:-]", "_", word.lower().rpartition("::")[2])
-    return word.replace("_inst_retired_", "_"), parsed.modes, bool(with_pmu and with_pmu.group(1))
+    is_one_unit = bool(has_unit or (with_pmu and with_pmu.group(1)))
+    return word.replace("_inst_retired_", "_"), parsed.modes, is_one_unit
 
 
 def _counts(run: Measurement) -> _Counts:
@@ -60,9 +62,10 @@ def _counts(run: Measurement) -> _Counts:
     for name, count in run.counters.items():
         key, modes, is_one_unit = _key(name)
         modes = count.modes or modes
-        if count.value is None or modes == "k":
+        # Two rows of one name may be the same count, or two units', or two kinds of core's.
+        if count.value is None or modes == "k" or f"{name}#2" in run.counters or "#" in name:
             continue
-        value = recipes.as_counted(count.value, count.unit)
+        value = recipes.as_counted(count.value, count.unit) * run.mean_of
         if is_one_unit and key in found and found[key].is_one_unit:
             found[key] = found[key]._replace(value=found[key].value + value)
         else:
@@ -84,11 +87,11 @@ def _recipes_for_files() -> Dict[str, List[Tuple[FrozenSet[str], recipes.Recipe]
 
 def of_runs(runs: Sequence[Measurement]) -> Dict[str, Quantity]:
     """Returns each quantity that the counts give. One that was asked for may have no totals."""
-    asked: Dict[str, List[Proven]] = {}
+    asked: Dict[str, List[Tuple[Measurement, Proven]]] = {}
     for run in runs:
         for each in run.metrics.proven:
-            asked.setdefault(each.quantity, []).append(each)
-    found = {name: _proven(runs, own) for name, own in asked.items()}
+            asked.setdefault(each.quantity, []).append((run, each))
+    found = {name: _proven(own) for name, own in asked.items()}
     counts = {run: _counts(run) for run in runs}
     keys = {key for own in counts.values() for key in own}
     for name, candidates in _recipes_for_files().items():
@@ -105,17 +108,12 @@ def _energy(runs: Sequence[Measurement]) -> List[Total]:
     return [Total(run.joules, (run,)) for run in runs if run.joules is not None]
 
 
-def _proven(runs: Sequence[Measurement], proofs: Sequence[Proven]) -> Quantity:
+def _proven(asked: Sequence[Tuple[Measurement, Proven]]) -> Quantity:
     """Takes the latest recipe, and the runs for which that very one was proven."""
-    latest = max((run for run in runs if _recipe_of(run, proofs[0])), key=lambda run: run.started)
-    recipe = _recipe_of(latest, proofs[0]) or proofs[0]
-    own = [each for each in proofs if each.formula == recipe.formula]
-    usable = [
-        run
-        for run in runs
-        if any(each in own for each in run.metrics.proven)
-        and not (recipe.node_wide and run.metrics.was_shared)
-    ]
+    _, recipe = max(asked, key=lambda pair: pair[0].started)
+    pairs = [(run, each) for run, each in asked if each.formula == recipe.formula]
+    own, runs = [each for _, each in pairs], dict.fromkeys(run for run, _ in pairs)
+    usable = [run for run in runs if not (recipe.node_wide and run.metrics.was_shared)]
     if recipe.quantity == JOULES:
         totals = _energy(usable)
     else:
@@ -134,10 +132,6 @@ def _proven(runs: Sequence[Measurement], proofs: Sequence[Proven]) -> Quantity:
     return Quantity(totals, weakest, caveat or _left_out(recipe, usable, totals), recipe.node_wide)
 
 
-def _recipe_of(run: Measurement, like: Proven) -> Optional[Proven]:
-    return next((each for each in run.metrics.proven if each.quantity == like.quantity), None)
-
-
 def _left_out(recipe: Proven, runs: Sequence[Measurement], totals: Sequence[Total]) -> str:
     """Returns a caveat if the program ran enough half-precision instructions to matter."""
     counts = (run.counters.get(recipe.watched) for run in runs)
@@ -152,8 +146,10 @@ def _unproven(name: str, recipe: recipes.Recipe, counts: Mapping[Measurement, _C
     parsed = formula.parse(recipe.formula)
     keys = {event: _key(event)[0] for event in parsed.events}
     by_unit = any(own[k].is_one_unit for own in counts.values() for k in keys.values() if k in own)
-    caveat = recipe.file_caveat or (_LISTED_UNITS if by_unit else "")
-    return Quantity(_totals(parsed, keys, counts), UNPROVEN, caveat, name == BYTES)
+    totals = _totals(parsed, keys, counts)
+    shortfalls = [run.shortfall for total in totals for run in total.runs if FLOPS in name]
+    caveats = dict.fromkeys([recipe.file_caveat, _LISTED_UNITS * by_unit, *shortfalls])
+    return Quantity(totals, UNPROVEN, "; ".join(filter(None, caveats)), name == BYTES)
 
 
 def _totals(

@@ -11,7 +11,6 @@ from hwcheck.proofs.metrics.recipes import JOULES, METRICS, NODE_WIDE, Proven
 from hwcheck.text import set_name
 
 Sets = Dict[str, List[str]]
-INSTRUCTIONS = {"perf": "instructions", "papi": "PAPI_TOT_INS"}
 
 
 def choose(
@@ -88,18 +87,13 @@ def add_to(source: Source, sets: Sets, proven: Sequence[Proven], anchors: Sequen
         lists.extend([new] if join(new, events) else [])
         return bool(lists) and lists[-1] is new
 
-    bundles = _bundles(proven)
-    whole = [events for events in bundles if place(events)]
+    whole = [events for events in _bundles(proven) if place(events)]
     for name in events_of(proven):
         if not place([name]):
             lists.append([*anchors, name])  # Judging the set says why it does not count.
     for events in whole:
         for own in lists:
             join(own, events)
-    # Parts that are added up must be of the same work, which an event that they share shows.
-    if len(whole) < len(bundles) and not set.intersection(*map(set, lists)):
-        for own in lists:
-            join(own, [INSTRUCTIONS[source.name]])
     free = (set_name(n) for n in range(len(sets) + len(lists) + 1) if set_name(n) not in sets)
     return dict(zip([*sets, *free], lists or [list(anchors)]))
 

@@ -81,10 +81,9 @@ class Choice:
         """Returns an earlier run's split of these events: planning anew might give another."""
         given = (name for own in self.sets.values() for name in own)
         names = {*given, *self.events, *self.anchors, *metric_sets.events_of(proven)}
-        spare = set(metric_sets.INSTRUCTIONS.values() if proven else ())
         for record in earlier:
             sets = record.rotation
-            same = names <= {name for own in sets.values() for name in own} <= names | spare
+            same = names == {name for own in sets.values() for name in own}
             same &= all(set(own) <= set(sets.get(label, ())) for label, own in self.sets.items())
             if same and record.repeat and set(record.anchors) == set(self.anchors):
                 return dict(sets)

@@ -89,4 +89,6 @@ class _Job:
         for label in filter(prefixes.rank_in, by_label):
             ranks.setdefault(prefixes.rank_in(label), []).extend(f.run for f in by_label[label])
         balance.compare_labelled(ranks)
+        for each in found if sum(map(bool, by_label.values())) > 1 else ():
+            each.run.shortfall = "it is of one rank: the file's ranks are averaged, not added"
         return [each.run for each in sorted(found, key=lambda each: each.first_line)]

@@ -229,6 +229,11 @@ class PatReport(Reader):
         run.seconds = run.seconds or run.cpu_seconds
         if self._header.get("threads", "1") != "1":
             run.cpu_seconds = None  # Whether the threads' cycles were added up is not said.
+            run.shortfall = "the report does not say that it adds up each rank's threads"
+        if not run.ranks or (self._one_rank and run.ranks != 1):
+            run.shortfall = "it is of one rank"
+        else:
+            run.mean_of = run.ranks
         return self.found()
 
     def _describe(self) -> None:
