@@ -196,7 +196,7 @@ def test_a_default_run_with_nothing_to_change_makes_few_remote_calls(node, appli
     assert play("setup.yml", node.inventory(**counted)).changed == 0
     calls = len(log.read_text())
     print(f"remote calls: {calls}")
-    assert 6 <= calls <= 30
+    assert 3 <= calls <= 6
 
 
 def test_undo_in_check_mode_changes_nothing(node, applied):

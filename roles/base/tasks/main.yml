@@ -1,5 +1,4 @@
-# The playbooks have done this once for all the roles.
+# Our playbooks check once for all the roles. This is decided as they load, since each task that is
+# skipped costs a process for each node.
 - name: Check the variables and the system
-  ansible.builtin.include_tasks: check.yml
-  when: _hwcheck_stage is not defined
-  tags: [always]
+  ansible.builtin.import_tasks: "{{ 'checked.yml' if _hwcheck_stage is defined else 'check.yml' }}"
