@@ -260,11 +260,11 @@ NODES_DIFFER = Cause(
     "An event may count differently on each, and the slowest sets the time.",
     Fix(user="Ask for nodes of one kind, as with srun --constraint."),
 )
-NODE_PARTLY_COUNTED = Cause(
-    "node-partly-counted",
-    "a node's energy and uncore events miss a part of the launch",
-    "Each rank read the whole node while it ran, and only one reading can be used. Other ranks "
-    "ran before or after that one.",
+NODE_TIME_DIFFERS = Cause(
+    "node-time-differs",
+    "a node's energy and uncore events cover another time than its ranks",
+    "Its ranks did not start together, or each read the whole node for itself. Only one reading of "
+    "each moment can be used.",
     Fix(user="Put hwcheck before the launcher, and the container after it."),
 )
 SOCKET_MISSING = Cause(

@@ -195,6 +195,14 @@ def test_nodes_of_two_kinds_are_flagged_and_not_resumed_on_one(run, tmp_path):
     assert (again.returncode, "the processor (Another chip" in again.stderr) == (125, True)
 
 
+def test_a_launch_on_other_hardware_stops_the_rotation(run, tmp_path):
+    write_tree(tmp_path, {"cpuinfo": "processor : 0\nmodel name : Another chip\n"})
+    place_rank_1(tmp_path, '{ [ "$HWCHECK_SET" != B ] || mount --bind cpuinfo /proc/cpuinfo; }')
+    result = run(PLACED, "--", "true")
+    assert (result.returncode, "B.1 is unlike the runs before it" in result.stderr) == (125, True)
+    assert [row["variant"] for row in audit(tmp_path)["configurations"]] == [1, 2]
+
+
 def test_an_input_that_only_a_rank_opens_is_compared(run, tmp_path):
     write_tree(tmp_path, {"HPL.dat": "1"})
     script(tmp_path, "xhpl", "cat HPL.dat >/dev/null; echo $PMI_RANK >out.$PMI_RANK")

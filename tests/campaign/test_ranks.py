@@ -5,11 +5,16 @@ import json
 
 import pytest
 
+from hwcheck.campaign.audit import launches
 from hwcheck.campaign.audit.auditing import Audit
+from hwcheck.campaign.records import from_json
 from hwcheck.campaign.run.launchers import ranks_here
+from hwcheck.node.pmu.command_counters import count
 from tests.campaign.running import audit, flags, records, script
 from tests.campaign.samples import parsed
+from tests.support import CHECKOUT
 
+RECORD = min((CHECKOUT / "tests/compatibility/saved").rglob("record.json")).read_text()
 LAUNCHER = """
 for rank in 0 1; do PMI_RANK=$rank PMI_SIZE=2 MPI_LOCALNRANKS=2 "$@" & done
 wait
@@ -106,3 +111,49 @@ def test_ranks_that_each_ran_hwcheck_show_an_imbalance(run, tmp_path):
             run("--set=B", "--", "sh", "-c", "sleep $OMPI_COMM_WORLD_RANK", env=env).returncode == 0
         )
     assert flags(audit(tmp_path))["ranks-imbalanced"] == "warn"
+
+
+def rank(number, host, started, seconds, window=None, flops=0):
+    """A rank's record on a node that draws 100 W and moves 10 lines a second, in its `window`."""
+    content = {
+        **json.loads(RECORD),
+        "status": 0,
+        "rank": number,
+        "ranks": 3,
+        "launch": "1",
+        "host": host,
+        "machine": host,
+        "started": started,
+        "seconds": seconds,
+        "events": ["lines", "PAPI_DP_OPS"],
+        "energy": {"joules": {}, "total": window and 100 * window[1], "lost": {}},
+    }
+    content["copies"] = [{**content["copies"][0], "counts": {"PAPI_DP_OPS": count(flops)}}]
+    if window:
+        lines = {"lines": count(10 * window[1], shared=True)}
+        content["node_wide"] = {"started": window[0], "seconds": window[1], "counts": lines}
+    return from_json(content, "r/default/A.1")
+
+
+@pytest.mark.parametrize(
+    ("ranks", "read", "seconds", "flagged"),
+    [
+        ([("a", 0, 2), ("a", 0, 4, (0, 4)), ("b", 0, 3, (0, 3))], 7, 4, False),
+        ([("a", 0, 2), ("a", 0, 2, (0, 2)), ("a", 5, 3, (5, 3))], 5, 5, False),
+        ([("a", 0, 4, (0, 4)), ("a", 0, 3, (0, 3)), ("a", 0, 4, (0, 4))], 4, 4, False),
+        ([("a", 0, 4, (0, 4)), ("a", 3, 3, (3, 3)), ("a", 0, 4, (0, 4))], 4, 6, True),
+        ([("a", 0, 1), ("a", 0, 1), ("a", 3, 1, (0, 4))], 4, 2, True),
+    ],
+)
+def test_each_moment_of_a_node_is_counted_once(ranks, read, seconds, flagged):
+    (merged,) = launches.measurements(rank(n, *each) for n, each in enumerate(ranks))
+    assert (merged.joules, merged.counters["lines"].value) == (100 * read, 10 * read)
+    assert merged.seconds == seconds
+    assert ("node-time-differs" in [each.cause for each in merged.noticed]) == flagged
+
+
+def test_ranks_that_spin_show_their_imbalance_in_flops():
+    ranks = [rank(n, f"n{n}", 0, 9, (0, 9), flops) for n, flops in enumerate([1e9, 1e9, 4e9])]
+    (row,) = Audit(launches.measurements(ranks)).rows
+    (found,) = (each for each in row.findings if each.cause == "ranks-imbalanced")
+    assert found.summary == "from 1,000,000,000 on rank 0 to 4,000,000,000 on rank 2"

@@ -11,7 +11,7 @@ from hwcheck.text import listed
 Span = Tuple[float, float]
 
 # Ranks that count for themselves start and end a little apart.
-_MIN_COVERED, _SECONDS_APART = 0.9, 0.25
+_SHARE_APART, _SECONDS_APART = 0.1, 0.25
 
 
 def by_machine(ranks: Sequence[Record]) -> List[List[Record]]:
@@ -42,9 +42,9 @@ def judge(ranks: Sequence[Record]) -> Iterator[Finding]:
         chosen, whole = _readers(own), _busy_seconds(own)
         covered = sum(end - start for start, end in map(_span, chosen))
         matters = any(record.energy.joules or shared_counts(record) for record in chosen)
-        if matters and covered < min(_MIN_COVERED * whole, whole - _SECONDS_APART):
-            summary = f"{own[0].host} was counted for {covered:.2f} s of its ranks' {whole:.2f} s"
-            yield causes.finding(causes.RANKS, warned(causes.NODE_PARTLY_COUNTED, summary), "node")
+        if matters and abs(covered - whole) > max(_SHARE_APART * whole, _SECONDS_APART):
+            summary = f"{own[0].host} was read for {covered:.2f} s, and ran ranks for {whole:.2f} s"
+            yield causes.finding(causes.RANKS, warned(causes.NODE_TIME_DIFFERS, summary), "node")
             break
     for name, kinds in likeness.unlike_processors(ranks).items():
         summary = f"{name} differs: {listed(kinds, 3)}"

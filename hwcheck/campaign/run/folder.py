@@ -34,6 +34,7 @@ class Configuration:
         self.path = os.path.join(self.campaign, labels.folder_name(named))
         self._marker = os.path.join(self.campaign, records.MARKER)
         self._lock: Optional[int] = None
+        self._claimed: Dict[str, int] = {}
         # In this order: a rank beside us writes the marker before anything else.
         foreign = [name for name in MERGED if os.path.lexists(os.path.join(campaign, name))]
         if os.path.exists(self._marker):
@@ -99,11 +100,12 @@ class Configuration:
         """Makes a new, empty folder for a run, and returns its path."""
         stem = "".join(char if char.isalnum() or char in "-_" else "_" for char in set_name[:40])
         ending = "" if rank is None else f".rank{rank}"
-        number = 1
+        number = self._claimed.get(stem, 0) + 1
         while True:
             path = os.path.join(self.path, f"{stem}.{number}{ending}")
             with contextlib.suppress(FileExistsError):
                 os.mkdir(path)
+                self._claimed[stem] = number
                 return path
             number += 1
 

@@ -1,18 +1,20 @@
 """A rotation whose command is a launcher. Its ranks count, and it keeps the launcher's record."""
 
 import os
-from typing import Any, Dict, List, Sequence
+from typing import Any, Dict, List, Optional, Sequence
 
 from hwcheck import secrets
-from hwcheck.campaign import identity, records
+from hwcheck.campaign import identity, likeness, records
 from hwcheck.campaign.run import folder, launchers
 from hwcheck.campaign.run.methods import Method
 from hwcheck.campaign.run.ranks import Ranks
 from hwcheck.campaign.run.recorder import RunRequest, Step
 from hwcheck.campaign.run.rotation import Rotation
+from hwcheck.errors import InputError
 from hwcheck.node import Node
 from hwcheck.node.measure import run
 from hwcheck.node.measure.whole_node import Watch
+from hwcheck.text import listed
 
 
 class LaunchRotation(Rotation):
@@ -25,14 +27,23 @@ class LaunchRotation(Rotation):
             : len(ranks.words.launcher)
         ]
         self._rank = launchers.Rank(0, len(ranks.foreseen))
-        # The latest news of the ranks. A launch that turns out unlike the rest stops the next.
-        self._latest = ranks.foreseen
+        self._latest: Sequence[records.Record] = ranks.foreseen
+        self._last: Optional[records.Record] = None
 
     def perform(self, step: Step) -> records.Record:
+        """Also refuses to go on after a launch that has turned out unlike those before it."""
+        changes = (
+            likeness.changes(self._recent[:-1], self._last, self._recent) if self._last else []
+        )
+        if self._last and changes:
+            raise InputError(
+                f"{self._last.folder} is unlike the runs before it. What differs: "
+                f"{listed(list(dict.fromkeys(changes)), 5)}. To go on, undo that and move it away"
+            )
         self._rank = self._rank._replace(launch=os.urandom(8).hex())
         record = super().perform(step)
         if not self._after_cut:
-            self._latest = list(record.rank_records)
+            self._last, self._latest = record, record.rank_records
         return record
 
     def _rank_of(self, step: Step) -> launchers.Rank:

@@ -99,7 +99,7 @@ def main(request_path: str, *argv: str) -> int:
     except Exception as error:
         said = printable(secrets.known().hide(described(error)))
         os.write(2, os.fsencode(f"hwcheck on {os.uname().nodename}: {said}\n"))
-        return REFUSED
+        return status_of(error)
 
 
 def start() -> None:
@@ -147,6 +147,7 @@ class _Rank:
 
     def measure(self, step: Step) -> int:
         node, request = self._node, self.request
+        preflight.vet_command(node, self._argv)
         proof = request.proofs.get(node.name) or next(iter(request.proofs.values()))
         library = self._tables.get("papi", {}).get("library")
 
