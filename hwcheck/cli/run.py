@@ -102,6 +102,7 @@ add(
     help="the campaign's folder; hwcheck-results by default",
 )
 results.add_options(add)
+add("-v", "--verbose", action="store_true", help="list every finding and counter")
 
 
 def main(words: List[str]) -> int:

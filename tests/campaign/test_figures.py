@@ -116,3 +116,12 @@ def test_copies_are_added_and_an_event_keeps_its_column(run, tmp_path):
     run("--set=B", "--copies=3", "--figure=page-faults:sum=T: (.)", "--", "echo", "T: 2")
     (row,) = audit(tmp_path)["configurations"]
     assert row["figures"]["own_page-faults"]["mean"] == 6 and row["counters"]["page-faults"]
+
+
+def test_the_text_leads_with_it_and_has_numa_counters_only_on_request(run, tmp_path):
+    words = ("--figure", PLAIN, "--", "echo", "T: 2")
+    lines = run(*words).stderr.partition("(3 runs")[2].splitlines()[1:]
+    assert [line.split()[1] for line in lines[:2]] == ["t", "seconds"]
+    assert not any("numa_hit" in line for line in lines)
+    was_read = bool(records(tmp_path)[0]["numastat"]["after"])
+    assert ("numa_hit" in run("--verbose", *words).stderr) == was_read

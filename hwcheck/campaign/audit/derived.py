@@ -5,6 +5,7 @@ from typing import Dict, Optional
 from hwcheck.campaign import event_meanings
 from hwcheck.campaign.measurement import Count, Measurement
 
+REMOTE_SHARE = "numa_remote_share"
 MIN_RUNNING = 0.99
 # In a shorter run, starting up outweighs the work.
 MIN_CPU_SECONDS = 0.05
@@ -75,5 +76,5 @@ def of_run(run: Measurement) -> Dict[str, float]:
             found["watts"] = run.joules / run.seconds
     local, other = (run.numa.get(name) for name in ("local_node", "other_node"))
     if local is not None and other is not None and local + other > 0:
-        found["numa_remote_share"] = other / (local + other)
+        found[REMOTE_SHARE] = other / (local + other)
     return found

@@ -41,6 +41,8 @@ class Row:
         metrics = metric_columns.Columns(self.runs)
         self.findings += metrics.findings
         self.proofs = metrics.proofs
+        # The columns of what the program printed itself.
+        self.printed: List[str] = []
         self.figures = self._figures(metrics.samples)
         counted = [run for run in self.runs if run.set_name != BASELINE]
         self.across_ranks = balance.of_row(counted)
@@ -54,6 +56,11 @@ class Row:
     def size(self) -> int:
         """Returns the number of runs, less the logs and snapshots that were taken beside them."""
         return sum(run.repeats for run in self.runs if run.is_of_work) or len(self.runs)
+
+    @property
+    def leading(self) -> List[str]:
+        """Returns the figures to show first: the metrics, the program's own and the time."""
+        return [name for name in (*self.proofs, *self.printed, "seconds") if name in self.figures]
 
     def _figures(self, metrics: Dict[str, List[Sample]]) -> Dict[str, Spread]:
         values: Dict[str, List[Sample]] = {}
@@ -73,6 +80,7 @@ class Row:
         for run in self.runs:
             for name, value in run.figures.items():
                 column = f"own_{name}" if name in taken else name
+                self.printed += [] if column in values else [column]
                 values.setdefault(column, []).append(Sample(value))
         return {name: Spread(each) for name, each in values.items()}
 

@@ -6,6 +6,7 @@ from typing import Dict, List, Optional, Tuple
 from hwcheck import optional
 from hwcheck.campaign.audit import table
 from hwcheck.campaign.audit.auditing import Audit
+from hwcheck.campaign.audit.derived import REMOTE_SHARE
 from hwcheck.campaign.audit.merge import Row
 from hwcheck.campaign.audit.spread import Spread, amount
 from hwcheck.model import FAIL, WARN, Finding
@@ -71,11 +72,15 @@ def _add_row(page: Page, row: Row) -> None:
     page.gap()
     about = "; ".join(filter(None, (counted(row.size, "run"), row.scope)))
     page.add(shorten(row.name, 80), f"({about})", colour=BOLD)
-    counters = list(row.counters.items())
+    # Every run of ours reads the node's NUMA counters, unasked.
+    unasked = {name for run in row.runs if run.is_own for name in run.numa}
+    unasked.update(n for n, each in row.figures.items() if n == REMOTE_SHARE and not each.max)
+    figures, counters = (
+        [pair for pair in own.items() if page.style.verbose or pair[0] not in unasked]
+        for own in ({**dict.fromkeys(row.leading), **row.figures}, row.counters)
+    )
     shown = counters if page.style.verbose else counters[:_MAX_COUNTERS]
-    metrics = [(name, row.figures[name]) for name in row.proofs]
-    others = [(name, spread) for name, spread in row.figures.items() if name not in row.proofs]
-    for name, spread in [*metrics, *shown, *others]:
+    for name, spread in [*figures, *shown]:
         mean = amount(spread.mean) if spread else "no value"
         proof = _PROOFS.get(row.proofs.get(name, ""), "")
         page.add(mean.rjust(22), f" {name}{_remark(spread)}{proof}", 2)

@@ -6,6 +6,7 @@ from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Tuple
 from hwcheck import __version__
 from hwcheck.campaign import causes, event_meanings
 from hwcheck.campaign.audit.auditing import Audit
+from hwcheck.campaign.audit.derived import REMOTE_SHARE
 from hwcheck.campaign.audit.merge import TOLERANCE, Row
 from hwcheck.campaign.audit.spread import Spread
 from hwcheck.campaign.compare import pairing, significance
@@ -115,9 +116,9 @@ class Comparison:
         faults = {each.id for _, each in flags if each.status == FAIL}
         before, after = ({**row.figures, **row.counters} for row in (old, new))
         runs = [*old.runs, *new.runs]
-        printed = {n for run in runs for name in run.figures for n in (name, f"own_{name}")}
+        printed = {*old.printed, *new.printed}
         # NUMA statistics are the whole node's, and nobody asked for them.
-        unasked = {"numa_remote_share", *(name for run in runs for name in run.numa)}
+        unasked = {REMOTE_SHARE, *(name for run in runs for name in run.numa)}
         names = self.question.figures or [n for n in {**before, **after} if n not in unasked]
         changes = []
         for name in dict.fromkeys(names):

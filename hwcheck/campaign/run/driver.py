@@ -175,7 +175,7 @@ def _rotate(rotation: Rotation, settings: Settings, console: Console, files: Fil
     stated, configuration = Expectations(tolerance=settings.tolerance), rotation.configuration
     own = merged.renew(configuration, stated)
     if not status:
-        console.tell(rendering.render(own, "text", Style()))
+        console.tell(rendering.render(own, "text", Style(verbose=settings.verbose)))
     paths = merged.write(configuration, stated, settings.output, files)
     console.complain(f"merged into {listed(paths)}")
     return status or (0 if own.trusted else REFUSED)

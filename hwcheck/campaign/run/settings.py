@@ -52,6 +52,7 @@ class Settings(NamedTuple):
     output: Outputs
     tolerance: float
     quiet: bool
+    verbose: bool
     no_check: bool
     allow_launcher: bool
     launcher: List[str]

@@ -88,8 +88,7 @@ def _is_zero(spreads: Sequence[Spread | None]) -> bool:
 
 def _leading(rows: Sequence[Row]) -> list[str]:
     """Returns the rates, the program's own figures, the time, and other metrics asked for."""
-    printed = (name for row in rows for run in row.runs for name in run.figures)
-    own = (column for name in printed for column in (f"own_{name}", name))
+    own = (name for row in rows for name in row.printed)
     asked = (name for row in rows for name, proof in row.proofs.items() if proof != UNPROVEN)
     others = (name for name in asked if not name.endswith(("flops", "_bytes", "_misses")))
     return list(dict.fromkeys([*_RATES, *own, "seconds", *others]))
