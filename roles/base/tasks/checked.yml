@@ -1,0 +1,3 @@
+# Ansible warns of a file that is empty.
+- name: Do nothing
+  block: []
