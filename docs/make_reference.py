@@ -18,6 +18,21 @@ CHECKOUT = Path(__file__).resolve().parents[1]
 _VARIABLES = ("Variable", "Default", "Meaning")
 _ROLE_SECTION = re.compile(r"^## (\w+)\n(?:(?!## ).*\n)*", re.MULTILINE)
 _VARIABLE_TABLE = re.compile(r"\n\| Variable \| Default \| Meaning \|\n(?:\|.*\n)*")
+_GUIDE = """\
+# Reference: spec keys, checks and causes
+
+Use this page to look up a key of a [spec](spec.md), or a name that you saw in a report.
+[Concepts](concepts.md) explains the terms. The page is [generated](extending.md#generated-files)
+from the code.
+
+- **To write a spec,** find the area below. Its heading is the table to put in the spec, and its
+  keys follow. A heading in double brackets, such as `[[files]]`, may be given many times.
+  [`[[bounds]]`](#bounds), [`[[when]]`](#when) and [`[[waive]]`](#waive) apply to any area.
+- **To look up a check,** such as `counters.access`, go to the area before the dot. "Needs" lists
+  the checks that must work before it is tried.
+- **To look up a cause,** such as `paranoid`, see [Causes](#causes), or run
+  `hwcheck explain paranoid`.
+"""
 
 
 def generated() -> dict[Path, str]:
@@ -31,17 +46,17 @@ def generated() -> dict[Path, str]:
 
 
 def _reference() -> str:
-    lines = [
-        "# Reference: spec keys, checks and causes",
-        "",
-        "This page is [generated](extending.md#generated-files) from the code.",
-    ]
+    lines = _GUIDE.splitlines()
+    lines += _table(
+        ("Area", "What it covers"),
+        ((f"[`{area}`](#{area})", _about(areas.ALL.table(area))) for area in areas.NAMES),
+    )
     checks = catalogue.CHECKS.values()
     for area in areas.NAMES:
         own = [check for check in checks if check.id.startswith(f"{area}.")]
         lines += _section(area, areas.ALL.table(area))
         lines += _table(
-            ("Check", "Proves", "Needs"),
+            ("Check", "What it proves", "Needs"),
             ((f"`{c.id}`", c.proves, ", ".join(f"`{n.id}`" for n in c.needs)) for c in own),
         )
     lines += _section("bounds", spec.BOUNDS)
@@ -55,8 +70,12 @@ def _reference() -> str:
 def _section(name: str, field: Field) -> list[str]:
     table = field.item if isinstance(field, ListOf) else field
     heading = f"[{name}]" if table is field else f"[[{name}]]"
-    lines = ["", f"## `{heading}`", "", f"{field.about or table.about}."]
+    lines = ["", f"## `{heading}`", "", f"{_about(field)}."]
     return lines + _table(("Key", "Value", "Meaning"), _keys(table, ""))
+
+
+def _about(field: Field) -> str:
+    return field.about or (field.item.about if isinstance(field, ListOf) else "")
 
 
 def _keys(field: Field, prefix: str) -> Iterator[tuple[str, str, str]]:

@@ -25,14 +25,14 @@ COMMAND = Check("commands.command", "A site's command ends in time, as expected"
 
 COMMAND_FAILED = Cause(
     "command-failed",
-    "a site's command ends with another status",
+    "a site's command ends with the wrong exit status",
     "A command under [[commands]] ran in the job's environment, and its status was not the one "
     "that the spec expects.",
     Fix(user="Run the command by hand in the job's environment."),
 )
 COMMAND_OUTPUT = Cause(
     "command-output",
-    "a site's command prints something else",
+    "a site's command prints the wrong output",
     "Its output lacks what `output` asks for, or holds what `not_output` forbids. Both are "
     "regular expressions, sought in standard output and standard error.",
     Fix(user="Run the command by hand in the job's environment, and compare its output."),
@@ -162,23 +162,28 @@ AREA = Area(
     _Commands(
         Bounded(
             {
-                "name": Text("Its subject in the report; by default the command itself"),
+                "name": Text("Its name in the report; by default the command itself"),
                 "run": Text("The command, run in the job's environment and folder"),
                 "shell": Text("By default bash, else sh", parse=shells.shell_words),
                 "status": Integer("The exit status that it must have; by default 0", 0, 255),
-                "output": Text("A regular expression that its output must hold", parse=_pattern),
-                "not_output": Text("One that its output must not hold", parse=_pattern),
+                "output": Text(
+                    "A regular expression that must be found in its output", parse=_pattern
+                ),
+                "not_output": Text(
+                    "A regular expression that must not be found in its output", parse=_pattern
+                ),
                 "timeout": Number(f"Seconds; by default {DEFAULT_SECONDS}", 0.01, 86400),
                 "intrusive": Flag("It takes counters or loads a CPU, so --passive leaves it out"),
                 "fix": Text("What to tell the user when it fails"),
                 "value": Text(
-                    "A regular expression whose group is a number that it prints; by default a "
-                    "line with only a number",
+                    "A regular expression whose group captures a number from its output; by "
+                    "default a line with only a number",
                     parse=_value_pattern,
                 ),
                 "unit": Text("That number's unit"),
                 "better": OneOf(
-                    (HIGHER, LOWER), "Which is; a node is then held against its peers' numbers"
+                    (HIGHER, LOWER),
+                    "Which way is better. The node is then compared with others of its hardware",
                 ),
             },
             required=["run"],

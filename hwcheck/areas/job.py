@@ -25,12 +25,21 @@ AREA = Area(
             "setup": ListOf(Text(), "Lines that the job runs before its program"),
             "workdir": Text("Where relative paths start; by default the caller's folder"),
             "ranks": Integer("How many ranks the job has", minimum=1),
-            "cpus": Integer("How many CPUs it asks for; with fewer, a drafted launch waits", 1),
+            "cpus": Integer(
+                "How many CPUs the job asks for. Where there are fewer, a launch from its script "
+                "is not started",
+                1,
+            ),
             "unsure": ListOf(
                 Integer(minimum=1),
-                "Setup lines, by number, that need a step which is not run: a failure is unknown",
+                "The numbers of setup lines that depend on a step which hwcheck does not run. If "
+                "one fails, it is `unknown`",
             ),
-            "not_followed": ListOf(Text(), "What a draft could not follow; each is unknown"),
+            "not_followed": ListOf(
+                Text(),
+                "The parts of a job script that `init --from-job` could not follow. Each is "
+                "reported as `unknown`",
+            ),
         },
         "The job's environment. Every other check runs in it",
     ),

@@ -79,8 +79,8 @@ INTERRUPTED = Cause(
 LAUNCHER_COUNTED = Cause(
     "launcher-counted",
     "a launcher was counted in place of the work",
-    "The work that a launcher starts runs elsewhere, or on several nodes, where these counters "
-    "do not follow. The run is kept, and left out of the result.",
+    "A launcher such as srun starts the work in other processes, often on other nodes. The "
+    "counters saw only the launcher. The run is kept, but left out of the result.",
     Fix(
         user="Give hwcheck the launch line itself: hwcheck run -- srun ... PROGRAM. If all the "
         "work does run below it on this node, give --allow-launcher."
@@ -114,14 +114,15 @@ UNLIKE_RUNS = Cause(
 LIKENESS_UNKNOWN = Cause(
     "likeness-unknown",
     "some runs do not say what they measured",
-    "Release 0.1 recorded the command and the hardware, and not the program's content, its input "
-    "or its environment. Such runs are merged with later ones as far as they agree.",
+    "Release 0.1 recorded a run's command and hardware, but not its program's content, input or "
+    "environment. Such runs are merged with later ones if all that they did record agrees.",
     Fix(user="If anything has changed since, move the old runs away."),
 )
 REPEATS_DISAGREE = Cause(
     "repeats-disagree",
     "repeats of one run differ widely",
-    "Their mean stands for none of them. A first run may fill a cache, or the node was disturbed.",
+    "Their mean does not describe any of them. A first run may fill a cache, or the node was "
+    "disturbed.",
     Fix(user="Look at each run with --format runs. Warm up first, or repeat on a quiet node."),
 )
 FIGURE_MISSING = Cause(
@@ -196,8 +197,9 @@ KERNEL_ONLY = Cause(
 ANCHOR_DIFFERS = Cause(
     "anchor-differs",
     "runs that should have done the same work did not",
-    "Sets from different runs may be put in one row only if the runs were alike. An event that "
-    "they share differs by more than the tolerance. Ranks that spin while they wait do this too.",
+    "Each set of events is counted in a run of its own, so the sets can share a row only if those "
+    "runs were alike. An anchor, which is an event counted in all of them, differs by more than "
+    "the tolerance. Ranks that spin while they wait can cause this too.",
     Fix(
         user="Give runs of different configurations different labels. If the program does vary "
         "this much, repeat the runs and raise --tolerance."
@@ -250,8 +252,8 @@ RANKS_MISSING = Cause(
 RANKS_IMBALANCED = Cause(
     "ranks-imbalanced",
     "some ranks did much more than others",
-    "The sums are right, but a mean for each rank stands for none of them, and the slowest rank "
-    "sets the time.",
+    "The sums are right, but the mean does not describe any one rank, and the slowest rank sets "
+    "the time.",
     Fix(user="Look at how the work is divided, and at where the ranks run: `hwcheck rehearse`."),
 )
 NODES_DIFFER = Cause(
@@ -262,9 +264,10 @@ NODES_DIFFER = Cause(
 )
 NODE_TIME_DIFFERS = Cause(
     "node-time-differs",
-    "a node's energy and uncore events cover another time than its ranks",
-    "Its ranks did not start together, or each read the whole node for itself. Only one reading of "
-    "each moment can be used.",
+    "a node's energy and uncore events were not counted while its ranks ran",
+    "These are counted for the whole node, and here they cover a different span of time than the "
+    "ranks do. The ranks did not start together, or each read the whole node for itself. Only one "
+    "reading of each moment can be used.",
     Fix(user="Put hwcheck before the launcher, and the container after it."),
 )
 SOCKET_MISSING = Cause(
@@ -297,15 +300,16 @@ TREND_BROKEN = Cause(
 METRIC_MISSING = Cause(
     "metric-missing",
     "a metric that was asked for has no value",
-    "The rotation stopped before all its events were counted, a counter was lost during the runs, "
-    "or other tasks shared the node in each of them.",
+    "The series of runs stopped before all its events were counted, a counter was lost during the "
+    "runs, or other tasks shared the node in each of them.",
     Fix(user="Mend what the other flags name. To redo runs, give another --label or --results."),
 )
 COUNTED_APART = Cause(
     "counted-apart",
     "a metric combines runs that may have differed",
-    "Its events did not fit one run. Nothing shows that the runs did the same work, or, where each "
-    "counted some of the memory channels, that they used the same NUMA nodes.",
+    "Its events did not fit into one run, and nothing shows that the runs did the same work. If "
+    "each run counted only some memory channels, the runs must also have used the same NUMA "
+    "nodes.",
     Fix(
         user="Pin the program to its CPUs, and count instructions in each run, as "
         "--anchor instructions does. Ask for fewer events beside the metric."

@@ -20,17 +20,17 @@ INTERRUPTED = 128 + signal.SIGINT
 
 # Besides the check itself, which needs no command word.
 COMMANDS = {
-    "rehearse": "try a job's launch line without running its program",
-    "init": "print a spec",
-    "explain": "what a cause means, and how to fix it",
-    "plan": "split events into sets that count here",
-    "run": "measure a command, one run for each set",
-    "audit": "flag what cannot be trusted in other tools' results",
-    "report": "merge and render saved reports",
-    "diff": "what changed between two reports, or two campaigns",
-    "hook": "the check as a scheduler's or monitor's hook",
-    "save": "save this node's proc/ and sys/ for a bug report",
-    "pack": "write the checker as a single file",
+    "rehearse": "try a job's srun or mpirun line without running its program",
+    "init": "draft a spec: the file that says what a job needs",
+    "explain": "say what a cause in a report means, and how to fix it",
+    "plan": "split events into sets that fit the counters",
+    "run": "measure a program: events, FLOP/s, memory traffic, energy",
+    "audit": "tabulate saved measurements, and flag those not to be trusted",
+    "report": "show saved reports, merged and in any format",
+    "diff": "compare two reports, or two campaigns of measured runs",
+    "hook": "check a node for Slurm, Node Health Check or Prometheus",
+    "save": "save parts of this node's /proc and /sys for a bug report",
+    "pack": "write hwcheck as a single file, to copy to a cluster",
     "schema": "print the JSON Schema of reports",
     "completion": "print the completion script for bash, zsh or fish",
 }

@@ -26,10 +26,16 @@ def _sockets(text: str) -> Tuple[str, int]:
 
 PARSER = Parser(
     "hwcheck audit [OPTION...] FILE...",
-    f"Reads the results of {TOOLS}, merges the runs of each configuration, and flags what cannot "
-    "be trusted. A FILE may be a folder, or - for standard input. Exits 0 if it found no fault, "
-    "1 if it did, and 2 on bad input.",
+    "Turns saved measurements into one table, and flags the numbers that cannot be trusted. "
+    f"It reads the results of {TOOLS}. A FILE may be a folder, or - for standard input.",
     ANY_NUMBER,
+    examples={
+        "Make a web page of what `hwcheck run` measured": (
+            "hwcheck audit hwcheck-results -o results.html"
+        ),
+        "Merge two outputs of perf stat into one row": "hwcheck audit setA.txt setB.txt",
+    },
+    exit_codes="0 if it found no fault, 1 if it found one, 2 for bad input",
 )
 add = PARSER.add_argument_group("what to expect").add_argument
 add(
@@ -37,23 +43,32 @@ add(
     metavar="TREND",
     type=Trend,
     action=Many,
-    help="such as 'cycles falls with cores'",
+    help="flag results that break this trend, such as 'cycles falls with cores'",
 )
-add_anchor(add, "an event that must agree between runs")
+add_anchor(add, "an event whose count must agree between runs, to show that they did the same work")
 add(
     "--sockets",
     metavar="[HOST=]N",
     type=_sockets,
     action=Many,
-    help="how many each node, or that host, has",
+    help="how many sockets each node has, or that host",
 )
-add("--pcp-config", metavar="FILE", help="pmdumptext's config, to find dropped columns")
-add("--strict", action="store_true", help="warnings fail")
+add(
+    "--pcp-config",
+    metavar="FILE",
+    help="the config that pmdumptext was given, to find columns that it dropped",
+)
+add("--strict", action="store_true", help="treat warnings as faults")
 
 add = PARSER.add_argument_group("results").add_argument
 add_format(add, [*rendering.FORMATS.values(), rendering.RUNS])
 results.add_options(add)
-add("--roofs", metavar="REPORT", action=Many, help="a report of the area performance, for the page")
+add(
+    "--roofs",
+    metavar="REPORT",
+    action=Many,
+    help="a report from `hwcheck --only performance`, for the roofline plot on the HTML page",
+)
 add("-v", "--verbose", action="store_true", help="list every finding and counter")
 
 

@@ -5,7 +5,7 @@ from typing import Any, Callable, Dict, List, Optional
 
 from hwcheck import api, areas, spec
 from hwcheck.cli import COMMANDS, INTERRUPTED, console, output, route
-from hwcheck.cli.parser import Arguments, Many, Once, Parser, add_timeout
+from hwcheck.cli.parser import VERDICT_CODES, Arguments, Many, Once, Parser, add_timeout
 from hwcheck.engine.runner import DEFAULT_TIMEOUT
 from hwcheck.errors import InputError
 from hwcheck.model import Report
@@ -43,29 +43,53 @@ def add_options(parser: Parser, about_spec: str) -> None:
         metavar="AREA,...",
         type=api.area_names,
         action=Many,
-        help=f"check and require just these: {', '.join(areas.NAMES)}",
+        help=f"check only these areas, and require them: {', '.join(areas.NAMES)}",
     )
     add("--user", metavar="NAME", help="as root, check as this user")
-    add("--passive", action="store_true", help="take no counter and load no CPU: safe beside a job")
-    add("--thorough", action="store_true", help="add the proofs that take a second or more")
-    add("--strict", action="store_true", help="warnings on required checks fail")
-    add_timeout(add, f"for the whole node; {DEFAULT_TIMEOUT} by default")
-    add("--python", metavar="PATH", help="the interpreter that runs the checks")
+    add(
+        "--passive",
+        action="store_true",
+        help="use no counter and load no CPU, so that running jobs are not disturbed",
+    )
+    add("--thorough", action="store_true", help="also run the slower checks")
+    add("--strict", action="store_true", help="treat a warning on a required check as a failure")
+    add_timeout(add, f"the time limit for each node; {DEFAULT_TIMEOUT} by default")
+    add("--python", metavar="PATH", help="the Python that runs the checks")
 
 
 PARSER = Parser(
     "hwcheck [--node [NODESET] | --via slurm | --image IMAGE] [OPTION...]",
-    "Proves that nodes or images are fit for measuring, or names the cause and its fix. "
-    "Exits 0 if ready, 1 if not, 2 on bad input, and 3 if it could not tell.",
-    epilog="other commands:\n"
-    + "\n".join(f"  hwcheck {name:12}{about}" for name, about in COMMANDS.items()),
+    "Checks that a node or a container is ready for measurements: that its hardware counters, "
+    "energy readings, modules and Python really work. If not, it names the cause and the fix. It "
+    "changes nothing, and needs no root.",
+    examples={
+        "Check this machine": "hwcheck",
+        "Check the nodes of your Slurm allocation": "hwcheck --via slurm",
+        "Find out whether a job script will start, without running its program": (
+            "hwcheck --from-job job.sh"
+        ),
+        "Measure the FLOP/s and the energy of an MPI program": (
+            "hwcheck run --metrics flops,energy -- srun ./solver"
+        ),
+        "Find the slow nodes of a rack, over SSH": (
+            "hwcheck --node 'nid[001-512]' --only performance,system -o rack.html"
+        ),
+        "Check a container image": "hwcheck --image bench.sif",
+    },
+    exit_codes=VERDICT_CODES,
+    more="commands, each with a --help of its own:\n"
+    + "\n".join(f"  {name:12}{about}" for name, about in COMMANDS.items()),
 )
-add_options(PARSER, f"what is required; else $HWCHECK_SPEC, {spec.SITE_SPEC}, or none")
+add_options(
+    PARSER,
+    f"a TOML file that says what the job needs; by default $HWCHECK_SPEC or {spec.SITE_SPEC}. "
+    "With none, only counters are required",
+)
 PARSER.add_argument_group("a job").add_argument(
     "--from-job",
     metavar="FILE",
     action=Once,
-    help="draft the spec from this job script and check it; no program of the job is run",
+    help="check what this job script needs. Its setup lines are run, and its programs are not",
 )
 route.add_options(PARSER, many_nodes=True)
 
@@ -74,35 +98,35 @@ add(
     "--image",
     metavar="IMAGE",
     action=Many,
-    help="check an image, or with self the one that hwcheck runs in; repeatable",
+    help="check this container image, or `self` for the one that hwcheck runs in; repeatable",
 )
 add(
     "--engine",
     metavar="PROGRAM",
-    help="podman, docker or apptainer; else the first that is installed",
+    help="podman, docker or apptainer; by default the first that is installed",
 )
 add(
     "--engine-args",
     metavar="OPTIONS",
-    help="more options for its run command: --engine-args='-u 99'",
+    help="more options for the engine's run command, given as --engine-args='-u 99'",
 )
 add(
     "--require-host",
     action="store_true",
-    help="an image also fails for what the host or the runtime withholds",
+    help="also fail if this host or its container engine keeps the image from counting",
 )
 add(
     "--write-seccomp",
     metavar="FILE",
-    help="write podman's seccomp profile with perf_event_open allowed",
+    help="write a copy of podman's seccomp profile that lets containers count",
 )
 
 add = PARSER.add_argument_group("what was saved on a node").add_argument
-add("--sysroot", metavar="DIR", help="read a saved proc/ and sys/; try nothing")
+add("--sysroot", metavar="DIR", help="judge what `hwcheck save` saved, and not this machine")
 add(
     "--perfctr-script",
     action="store_true",
-    help="print the shell script for a perfctr node that has no Python",
+    help="print a shell script that examines a Linux 2.6 node with perfctr and no Python",
 )
 add("--perfctr-output", metavar="FILE", help="judge what that script printed there")
 

@@ -9,14 +9,15 @@ from hwcheck.errors import InputError
 
 PARSER = Parser(
     f"hwcheck completion {'|'.join(SCRIPTS)}",
-    "Prints the script that has that shell complete hwcheck's commands, options, areas, formats "
+    "Prints a script that makes the Tab key complete hwcheck's commands, options, areas, formats "
     "and causes. Its first lines say how to load it.",
     ANY_NUMBER,
+    examples={"Write the script for bash": "hwcheck completion bash > hwcheck.bash"},
 )
 PARSER.add_argument(
     "--words",
     action="store_true",
-    help="for the scripts: list what the last of the words after -- may become",
+    help="used by the scripts: list the completions of the last word after --",
 )
 
 

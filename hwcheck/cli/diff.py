@@ -11,10 +11,19 @@ from hwcheck.report import changes
 
 PARSER = Parser(
     "hwcheck diff OLD NEW",
-    "Says which verdicts, checks, values and facts differ between two reports saved as JSON. "
-    "Exits 0 if none do, and 1 if any does. Given two campaigns, it gives each figure's ratio, "
-    "and exits 1 for a difference beyond the noise and the tolerance, or 3 if it cannot tell.",
+    "Says what changed. For two reports saved as JSON, it lists the verdicts, checks, values and "
+    "facts that differ. For two campaigns (folders that `hwcheck run` wrote), it gives the ratio "
+    "of each figure, and says whether the change is more than noise.",
     max_operands=2,
+    examples={
+        "What changed on the nodes since they were accepted?": (
+            "hwcheck diff baseline.json today.json"
+        ),
+        "Did the program get slower?": "hwcheck diff before/ after/ --only-worse",
+    },
+    exit_codes="0 if nothing differs, 1 if something does, 2 for bad input, 3 if it could not "
+    "tell. In campaigns, only a difference beyond both the noise and the tolerance "
+    "counts",
 )
 PARSER.add_argument(
     "--format", metavar="FORMAT", choices=("text", "json"), default="text", help="text or json"
@@ -23,7 +32,7 @@ PARSER.add_argument(
     "--tolerance",
     metavar="PERCENT",
     type=values.fraction,
-    help="a smaller difference does not count; by default 5, or 5 to 10 for reports",
+    help="ignore smaller differences; by default 5 for campaigns, and 5 to 10 for reports",
 )
 diff_campaigns.add_options(PARSER)
 

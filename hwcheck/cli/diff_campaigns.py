@@ -29,7 +29,7 @@ class CampaignArguments(Arguments):
 
 def add_options(parser: Parser) -> None:
     add = parser.add_argument_group("for campaigns").add_argument
-    add("--figure", metavar="NAME", action=Many, help="compare only this one; repeatable")
+    add("--figure", metavar="NAME", action=Many, help="compare only this figure; repeatable")
     for way in ("higher", "lower"):
         about = f"a figure that is better when {way}; repeatable"
         add(f"--{way}-is-better", metavar="NAME", action=Many, help=about)

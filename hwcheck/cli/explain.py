@@ -3,7 +3,7 @@
 from typing import List
 
 from hwcheck.campaign import catalogue
-from hwcheck.cli import console
+from hwcheck.cli import console, glossary
 from hwcheck.cli.parser import Arguments, Parser
 from hwcheck.errors import InputError
 from hwcheck.report.page import BOLD, Page
@@ -11,8 +11,14 @@ from hwcheck.text import nearest, shorten
 
 PARSER = Parser(
     "hwcheck explain [CAUSE | CHECK]",
-    "Says what a cause means and how to fix it, or what a check proves. Alone, lists the causes.",
+    "Says what a cause means and how to fix it, or what a check proves. A report gives the names "
+    "of both.",
     max_operands=1,
+    examples={
+        "Explain a cause": "hwcheck explain paranoid",
+        "Explain a check": "hwcheck explain counters.access",
+        "List every cause": "hwcheck explain",
+    },
 )
 
 
@@ -31,13 +37,25 @@ def main(words: List[str]) -> int:
         page.add("", causes[name].meaning)
         page.gap()
         page.add_fix(vars(causes[name].fix), indent=0)
+        cause = causes[name]
+        _add_terms(page, cause.title, cause.meaning, cause.fix.user, cause.fix.admin)
     elif name in checks:
         page.add(f"{name}:", checks[name].proves, colour=BOLD)
         if checks[name].needs:
             page.add("Needs:", ", ".join(need.id for need in checks[name].needs))
+        _add_terms(page, checks[name].proves)
     else:
         close = nearest(name, [*causes, *checks])
         hint = f"did you mean '{close}'?" if close else "`hwcheck explain` lists them"
         raise InputError(f"unknown cause '{shorten(name, 60)}'; {hint}")
     console.write(str(page))
     return 0
+
+
+def _add_terms(page: Page, *texts: str) -> None:
+    terms = glossary.used_in(" ".join(texts))
+    if terms:
+        page.gap()
+        page.add("Terms:", "", colour=BOLD)
+    for term, meaning in terms.items():
+        page.add(f"{term}:", meaning, 2, hang=4)

@@ -11,9 +11,17 @@ from hwcheck.hooks.policy import Policy
 
 PARSER = Parser(
     f"hwcheck hook {'|'.join(hooks.KINDS)} [OPTION...]",
-    "Checks this node for Slurm's HealthCheckProgram, its Prolog, NHC or a metrics timer, without "
-    "disturbing jobs. It prints and logs one line. Only nhc exits 1, when the node is to drain.",
+    "Checks this node without disturbing its jobs, and prints and logs one line. Name the caller: "
+    "health for Slurm's HealthCheckProgram, prolog for its Prolog, nhc for Node Health Check, or "
+    "metrics for a timer that feeds Prometheus.",
     max_operands=1,
+    examples={
+        "Drain the node if its counters are missing or count nothing": (
+            "hwcheck hook health --drain-for no-pmu,counts-nothing"
+        ),
+        "Write metrics for node_exporter": "hwcheck hook metrics -o hwcheck.prom",
+    },
+    exit_codes="1 from nhc when the node should be drained. The other hooks never exit 1",
 )
 add = PARSER.add_argument
 add(
@@ -21,14 +29,19 @@ add(
     metavar="CAUSE,...",
     type=lambda text: values.some_of(text, areas.ALL.cause_ids(), "cause"),
     action=Many,
-    help="the causes that drain the node",
+    help="drain the node for these causes; by default for none",
 )
 add(
     "--access-per-job",
     action="store_true",
-    help="a prolog grants access, so its lack is no reason to drain",
+    help="never drain for lack of access to counters, because a prolog grants it to each job",
 )
-add("--spec", metavar="FILE", action=Once, help="what is required; by default the node's own spec")
+add(
+    "--spec",
+    metavar="FILE",
+    action=Once,
+    help="the spec to check against; by default the node's own",
+)
 add("--user", metavar="NAME", help="check as this user")
 output.add_output(add)
 

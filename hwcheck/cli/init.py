@@ -9,13 +9,22 @@ from hwcheck.errors import InputError
 
 PARSER = Parser(
     "hwcheck init [--from-job FILE | --performance]",
-    "Prints a commented spec of what works on this node, or drafts one from a job script.",
+    "Prints a first spec for you to edit. A spec is a TOML file that says what a job needs; "
+    "`hwcheck --spec FILE` checks a node against it.",
+    examples={
+        "Require what works on this node": "hwcheck init > node.toml",
+        "Require what a job script uses": "hwcheck init --from-job job.sh > job.toml",
+    },
 )
-PARSER.add_argument("--from-job", metavar="FILE", help="a job script; it is read, never run")
 PARSER.add_argument(
-    "--performance", action="store_true", help="load this good node, and draft bounds from it"
+    "--from-job", metavar="FILE", help="draft it from this job script, which is read and never run"
 )
-add_timeout(PARSER.add_argument, "for each check of this node")
+PARSER.add_argument(
+    "--performance",
+    action="store_true",
+    help="benchmark this node, and draft bounds that others like it must meet",
+)
+add_timeout(PARSER.add_argument, "the time limit for each check of this node")
 
 
 class _Arguments(Arguments):

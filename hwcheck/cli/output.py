@@ -35,7 +35,8 @@ def add_output(add: Callable[..., object]) -> None:
         metavar="FILE",
         type=_with_format,
         action=Many,
-        help="also write there, in the extension's format; repeatable",
+        help="also save the report, in the format of the file's extension, such as .json or "
+        ".html; repeatable",
     )
 
 

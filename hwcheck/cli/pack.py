@@ -9,7 +9,9 @@ from hwcheck.packing import archive, toml_parser
 
 PARSER = Parser(
     "hwcheck pack -o FILE",
-    "Writes the checker as a single file that needs only Python 3.6: run ./FILE or python3 FILE.",
+    "Writes hwcheck as a single file that you can copy to a cluster. It needs only Python 3.6 or "
+    "later there. Run it as ./FILE or python3 FILE.",
+    examples={"Write the file": "hwcheck pack -o hwcheck.run"},
 )
 PARSER.add_argument("-o", "--output", metavar="FILE", help="the file to write")
 

@@ -12,6 +12,7 @@ from hwcheck.errors import InputError
 from hwcheck.text import shorten, suggestion
 
 ANY_NUMBER = float("inf")
+VERDICT_CODES = "0 if ready, 1 if not ready, 2 for bad input, 3 if it could not tell"
 _WIDTH = 80
 _OPTION = re.compile(r"-\D")
 
@@ -26,21 +27,35 @@ A = TypeVar("A", bound=Arguments)
 
 
 class Parser(argparse.ArgumentParser):
-    """Declare no positional: Python 3.6 cannot intermix them, so operands are what is left over."""
+    """Declare no positional: Python 3.6 cannot intermix them, so operands are what is left over.
 
-    def __init__(self, usage: str, about: str, max_operands: float = 0, epilog: str = "") -> None:
+    `examples` has each command line under what it does. `more` follows them, as it is.
+    """
+
+    def __init__(
+        self,
+        usage: str,
+        about: str,
+        max_operands: float = 0,
+        examples: Optional[Dict[str, str]] = None,
+        exit_codes: str = "",
+        more: str = "",
+    ) -> None:
+        self.examples = examples or {}
+        shown = "".join(f"\n  # {what}\n  {line}" for what, line in self.examples.items())
+        parts = (textwrap.fill(about, _WIDTH), shown and f"examples:{shown}", more)
         super().__init__(
             "hwcheck",
             usage,
-            textwrap.fill(about, _WIDTH),
-            epilog,
+            "\n\n".join(filter(None, parts)),
+            textwrap.fill(f"Exit codes: {exit_codes}.", _WIDTH) if exit_codes else None,
             formatter_class=lambda prog: _Formatter(prog, width=_WIDTH, max_help_position=26),
             add_help=False,
         )
         self.max_operands = max_operands
         self._negative_number_matcher = re.compile(r"-\d")  # -1.toml is a value, as -1 is.
         self._optionals.title = "options"
-        self.add_argument("-h", "--help", action="help", help="say how to use it")
+        self.add_argument("-h", "--help", action="help", help="show this help")
         self.add_argument(
             "--version",
             action="version",
@@ -103,7 +118,8 @@ class Parser(argparse.ArgumentParser):
 
 
 def add_format(add: Callable[..., object], names: Collection[str], default: str = "text") -> None:
-    add("--format", metavar="FORMAT", choices=names, default=default, help=", ".join(names))
+    about = f"what to print: {', '.join(names)}; {default} by default"
+    add("--format", metavar="FORMAT", choices=names, default=default, help=about)
 
 
 def add_anchor(add: Callable[..., object], about: str) -> None:
@@ -111,7 +127,7 @@ def add_anchor(add: Callable[..., object], about: str) -> None:
 
 
 def add_metrics(add: Callable[..., object]) -> None:
-    about = "flops, memory, cache, branch, energy or a spec's own; each is proven on the node first"
+    about = "flops, memory, cache, branch, energy, or a recipe from the spec"
     add("--metrics", metavar="METRIC,...", action=Many, help=about)
 
 

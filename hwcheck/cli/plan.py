@@ -43,20 +43,32 @@ _COULD_NOT_TELL = 3
 
 PARSER = Parser(
     "hwcheck plan [OPTION...] [EVENT...]",
-    "Splits perf, PAPI or perfctr events into the fewest sets that count on the node, by trying "
-    "them. Exits 0 if every event and metric has a place, 1 if some cannot be counted, 2 on bad "
-    "input, and 3 if it could not tell.",
+    "A core can count only a few events at once. This splits your perf, PAPI or perfctr events "
+    "into the fewest sets that fit, by trying them on the node. It prints the sets as a spec for "
+    "`hwcheck run`.",
     ANY_NUMBER,
+    examples={
+        "Split events on this node": (
+            "hwcheck plan cycles instructions branches branch-misses > sets.toml"
+        ),
+        "Find the events for two metrics, on a compute node": (
+            "hwcheck plan --via slurm --metrics flops,cache"
+        ),
+    },
+    exit_codes="0 if every event and metric is in a set, 1 if some cannot be counted, 2 for bad "
+    "input, 3 if it could not tell",
 )
 add = PARSER.add_argument
 add_metrics(add)
-add_anchor(add, "an event to put in every set; repeatable")
+add_anchor(
+    add, "an event to count in every set, to show that the runs did the same work; repeatable"
+)
 add_format(add, exports.FORMATS, "spec")
 add(
     "--source",
     metavar="SOURCE",
     choices=event_lists.SOURCES,
-    help="whose events they are, if their spelling does not tell: perf, papi or perfctr",
+    help="the tool that the events are for, if their names do not show it: perf, papi or perfctr",
 )
 add(
     "--effort",
@@ -65,9 +77,9 @@ add(
     default=planner.SECONDS,
     help="how long to search for fewer sets; 1 by default",
 )
-add("--spec", metavar="FILE", action=Once, help="plan in its [job], with its PAPI library")
-add_timeout(add, f"besides the effort; {DEFAULT_TIMEOUT} by default")
-add("--python", metavar="PATH", help="the node's interpreter")
+add("--spec", metavar="FILE", action=Once, help="use this spec's job environment and PAPI library")
+add_timeout(add, f"the time limit, on top of --effort; {DEFAULT_TIMEOUT} by default")
+add("--python", metavar="PATH", help="the Python to use on the node")
 
 route.add_options(PARSER, many_nodes=False)
 

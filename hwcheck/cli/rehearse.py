@@ -4,21 +4,32 @@ from typing import List, Optional
 
 from hwcheck import api
 from hwcheck.cli import check, output
-from hwcheck.cli.parser import ANY_NUMBER, Parser
+from hwcheck.cli.parser import ANY_NUMBER, VERDICT_CODES, Parser
 from hwcheck.errors import InputError
 
 PARSER = Parser(
     "hwcheck rehearse [OPTION...] -- [LAUNCHER ...] PROGRAM [ARGUMENT...]",
-    "Tries a job's launch line with a probe in the program's place: the program's libraries, MPI, "
-    "the placement of ranks and threads, files and limits. The program itself is never run. "
-    "Exits 0 if ready, 1 if not, 2 on bad input, and 3 if it could not tell.",
+    "Finds out whether a job's launch line will work, without running the program. It checks the "
+    "program's libraries and files, then starts a small probe in its place to test MPI, the "
+    "limits, and where ranks and threads land.",
     max_operands=ANY_NUMBER,
+    examples={
+        "See where each rank would run": "hwcheck rehearse -- mpirun -np 4 ./solver",
+        "In a job script, stop early if the real line would fail": (
+            "hwcheck rehearse -- srun ./solver in.dat || exit"
+        ),
+    },
+    exit_codes=VERDICT_CODES,
 )
-check.add_options(PARSER, "[job], more checks, and defaults for the launch; else $HWCHECK_SPEC")
+check.add_options(
+    PARSER,
+    "a spec with the job's setup, more checks, or defaults for the launch; by default "
+    "$HWCHECK_SPEC",
+)
 PARSER.add_argument(
     "--mpi-library",
     metavar="PATH",
-    help="the MPI to try, or none; by default the one that the program loads",
+    help="the MPI library to try, or `none`; by default the one that the program loads",
 )
 output.add_options(PARSER)
 

@@ -5,14 +5,19 @@ from typing import List
 
 from hwcheck import api
 from hwcheck.cli import output
-from hwcheck.cli.parser import ANY_NUMBER, Parser
+from hwcheck.cli.parser import ANY_NUMBER, VERDICT_CODES, Parser
 from hwcheck.errors import InputError
 
 PARSER = Parser(
     "hwcheck report FILE... [OPTION...]",
-    "Merges reports that were saved as JSON, and renders them. A folder stands for the .json files "
-    "in it, and - for standard input. Exits with the merged verdict, as a check does.",
+    "Shows reports that were saved with `hwcheck -o FILE.json`, merged into one and in any "
+    "format. A FILE may be a folder of .json files, or - for standard input.",
     ANY_NUMBER,
+    examples={
+        "Show every check of a saved report": "hwcheck report node.json --verbose",
+        "Merge two reports into one web page": "hwcheck report rack.json again.json -o rack.html",
+    },
+    exit_codes=VERDICT_CODES,
 )
 output.add_options(PARSER)
 

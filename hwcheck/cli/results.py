@@ -23,21 +23,21 @@ def add_options(add: Callable[..., object]) -> None:
         metavar="FILE",
         type=_with_format,
         action=Many,
-        help="also write the result there: .csv, .json, .html, .txt, or .runs.csv for single runs; "
-        "repeatable",
+        help="also save the result as .csv, .json, .html or .txt, or as .runs.csv with a row for "
+        "each run; repeatable",
     )
     add(
         "--label",
         metavar="NAME=VALUE",
         action=Many,
-        help="names the configuration; repeatable",
+        help="label the runs, as in cores=64. Runs with the same labels make one row; repeatable",
     )
     add(
         "--tolerance",
         metavar="PERCENT",
         type=values.fraction,
         default=0.05,
-        help="by how much anchors may differ; 5 by default",
+        help="how much an anchor's count may differ between runs; 5 by default",
     )
 
 

@@ -34,14 +34,14 @@ def add_options(parser: Parser, many_nodes: bool) -> None:
         metavar="NODESET",
         nargs="?",
         action=Many,
-        help="this machine, which is the default, or these: nid[001-512]",
+        help="the nodes to check, such as 'nid[001-512]'; by default this machine",
     )
     add("--via", metavar="WAY", help="how to reach nodes: ssh, slurm or 'COMMAND {node}'")
     add(
         "-i",
         "--inventory",
         metavar="FILE",
-        help="an Ansible inventory; --node picks groups and hosts",
+        help="take the nodes from an Ansible inventory; --node then picks groups and hosts in it",
     )
     add(
         "--slurm-args",

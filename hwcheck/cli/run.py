@@ -24,11 +24,21 @@ def _launcher(text: str) -> List[str]:
 
 PARSER = Parser(
     "hwcheck run [OPTION...] -- [LAUNCHER ...] COMMAND...",
-    "Checks the node, runs the command once for each set of events, and merges and audits the "
-    "results. Under srun or mpirun it counts each rank. Started again, it goes on where it "
-    "stopped. It passes on the command's status, and exits 125 if it refuses, fails or cannot "
-    "trust the result.",
+    "Measures a command. It checks the node, runs the command once for each set of events that "
+    "fits the counters, merges the results, and flags any that cannot be trusted. Under srun or "
+    "mpirun it counts each rank. If it is interrupted, give the same line again and it goes on "
+    "where it stopped.",
     ANY_NUMBER,
+    examples={
+        "FLOP/s and energy of an MPI program, over five repeats": (
+            "hwcheck run --metrics flops,energy --repeat 5 -- srun ./solver"
+        ),
+        "Count events of your choice, and save a table": (
+            "hwcheck run -e cycles,branch-misses --label size=2 -o out.csv -- ./solver 2"
+        ),
+    },
+    exit_codes="the command's own, or 125 if hwcheck refuses to run it, fails, or cannot trust "
+    "the result",
 )
 add = PARSER.add_argument_group("what to count").add_argument
 add(
@@ -36,50 +46,63 @@ add(
     "--events",
     metavar="EVENT,...",
     action=Many,
-    help="events to split into sets; else the spec's",
+    help="the events to count; by default those of the spec",
 )
 add_metrics(add)
-add_anchor(add, "an event to put in every set; repeatable")
-add("--spec", metavar="FILE", action=Once, help="the sets, and what else the node must pass")
+add_anchor(
+    add, "an event to count in every set, to show that the runs did the same work; repeatable"
+)
+add(
+    "--spec",
+    metavar="FILE",
+    action=Once,
+    help="a spec with the sets of events, and any checks that the node must pass first",
+)
 add(
     "--set",
     metavar="NAME",
     dest="set_name",
-    help="run just this set, once, as a prefix for the command",
+    help="count only this set, in one run, and merge nothing",
 )
 add(
     "--with",
     metavar="WAY",
     dest="source",
     choices=("perf", "papi", "craypat"),
-    help="who counts: perf, papi or craypat",
+    help="what to count with: perf, papi or craypat",
 )
 add(
     "--figure",
     metavar="NAME=PATTERN",
     type=figures.parse,
     action=Many,
-    help="a number that the command prints, as 'triad=Triad: +([0-9.]+)'; repeatable",
+    help="record a number that the command prints, as in 'triad=Triad: +([0-9.]+)'; repeatable",
 )
 
 add = PARSER.add_argument_group("how to run").add_argument
-add("--repeat", metavar="N", type=_count, default=1, help="runs of each set; 1 by default")
-add("--copies", metavar="N", type=_count, default=1, help="copies of the command that run at once")
+add(
+    "--repeat",
+    metavar="N",
+    type=_count,
+    default=1,
+    help="how many times to run each set; 1 by default",
+)
+add("--copies", metavar="N", type=_count, default=1, help="run N copies of the command at once")
 add(
     "--baseline",
     metavar="N",
     type=_count,
     default=0,
-    help="further runs that count nothing, for the time",
+    help="add N runs without counters, to time the command by itself",
 )
 add(
     "--warmup",
     metavar="N",
     type=lambda word: 0 if word == "0" else _count(word),
     default=0,
-    help="runs that come first and are left out of the result",
+    help="begin with N runs that are left out of the result",
 )
-add("-q", "--quiet", action="store_true", help="keep the command's output without showing it")
+add("-q", "--quiet", action="store_true", help="save the command's output, but do not show it")
 add("--no-check", action="store_true", help="do not check the node first")
 add(
     "--launcher",
@@ -91,7 +114,7 @@ add(
 add(
     "--allow-launcher",
     action="store_true",
-    help="count a launcher and all below it on this node as one command",
+    help="count the launcher and all that it starts on this node as one command, not rank by rank",
 )
 
 add = PARSER.add_argument_group("results").add_argument
@@ -99,7 +122,7 @@ add(
     "--results",
     metavar="DIR",
     default="hwcheck-results",
-    help="the campaign's folder; hwcheck-results by default",
+    help="the folder that keeps all runs; hwcheck-results by default",
 )
 results.add_options(add)
 add("-v", "--verbose", action="store_true", help="list every finding and counter")

@@ -22,15 +22,16 @@ _PROOF_SECONDS = 900
 
 PARSER = Parser(
     "hwcheck save [--proofs] -o FILE.tar.gz|FOLDER",
-    "Saves what the checks read of proc/ and sys/, for --sysroot or a bug report. It leaves out "
-    "the host's name, users, processes, addresses and serial numbers. Run it as the user, and in "
-    "the job, that has the problem.",
+    "Saves the parts of /proc and /sys that the checks read, for a bug report or for `hwcheck "
+    "--sysroot`. It leaves out the host's name, users, processes, addresses and serial numbers. "
+    "Run it as the user, and in the job, that has the problem.",
+    examples={"Save what a bug report needs": "hwcheck save --proofs -o node.tar.gz"},
 )
 PARSER.add_argument("-o", "--output", metavar="PATH", help="an archive to write, or a new folder")
 PARSER.add_argument(
     "--proofs",
     action="store_true",
-    help="also run every proof of counters, PAPI, energy and uncore, and save the figures",
+    help="also run every check of counters, PAPI, energy and uncore, and save what they measured",
 )
 
 

@@ -6,7 +6,11 @@ from hwcheck.cli import console
 from hwcheck.cli.parser import Arguments, Parser
 from hwcheck.packing import resource
 
-PARSER = Parser("hwcheck schema", "Prints the JSON Schema of what --format json writes.")
+PARSER = Parser(
+    "hwcheck schema",
+    "Prints the JSON Schema of hwcheck's reports, for programs that read them.",
+    examples={"Save it": "hwcheck schema > report.schema.json"},
+)
 
 
 def main(words: List[str]) -> int:

@@ -17,9 +17,9 @@ OUT_OF_BOUNDS = Cause(
 )
 NOT_MEASURED = Cause(
     "bound-not-measured",
-    "the spec bounds a value that was not measured",
-    "No finding of that id and subject has a value, or it was measured under other conditions "
-    "than the bound is for, such as on fewer cores.",
+    "the spec sets a bound on a value that was not measured",
+    "No check with the bound's id and subject gave a value. Or the value was measured under other "
+    "conditions than the bound names, such as on fewer cores.",
     Fix(user="Correct the bound. The JSON report gives each value's id, subject and conditions."),
 )
 _OWN_CAUSES = (OUT_OF_BOUNDS.id, NOT_MEASURED.id)

@@ -7,7 +7,7 @@ TIMEOUT = Cause(
     "a check did not finish in time",
     "Something hung: often a dead network mount, a stuck service or a program that waits for "
     "input. The checks that finished are still in the report.",
-    Fix(user="Run again with a larger --timeout; if it still hangs, --only finds the area."),
+    Fix(user="Run again with a larger --timeout; if it still hangs, use --only to find the area."),
 )
 INTERNAL_ERROR = Cause(
     "internal-error",
@@ -18,14 +18,15 @@ INTERNAL_ERROR = Cause(
 PASSIVE = Cause(
     "passive",
     "not tried, so as not to disturb running jobs",
-    "With --passive, hwcheck takes no counter and loads no CPU, so it can find faults but "
-    "cannot prove that counting works.",
+    "With --passive, hwcheck uses no counter and loads no CPU, so it can find faults but cannot "
+    "prove that counting works.",
     Fix(user="Run without --passive while the node is free."),
 )
 SAVED_TREE = Cause(
     "saved-tree",
-    "nothing can be tried on a saved tree",
-    "With --sysroot, hwcheck reads a copy of proc/ and sys/. Only a live node can be ready.",
+    "a saved copy of a node can be read, but not tested",
+    "With --sysroot, hwcheck reads a saved copy of /proc and /sys, and runs nothing. Only a live "
+    "node can be ready.",
     Fix(user="Run hwcheck on the node itself."),
 )
 LOGIN_NODE = Cause(
@@ -48,14 +49,14 @@ UNSUPPORTED_ARCH = Cause(
 NO_CTYPES = Cause(
     "no-ctypes",
     "this Python cannot make system calls",
-    "It was built without the ctypes module, usually for want of libffi's headers.",
+    "It was built without the ctypes module, usually because libffi's headers were missing.",
     Fix(user="Run hwcheck with the system's Python: --python /usr/bin/python3."),
 )
 NO_EXECUTABLE_MEMORY = Cause(
     "no-executable-memory",
     "a security policy forbids hwcheck's workload",
-    "The loop of known length is a few bytes of machine code. The kernel would run it neither "
-    "from a memory file nor from anonymous memory.",
+    "hwcheck tests counters on a few bytes of machine code. The kernel refused to run that code, "
+    "both from a memory file and from anonymous memory.",
     Fix(
         user="Run hwcheck outside the confined service or sandbox.",
         admin="Let hwcheck run code from a memfd (SELinux: execute on tmpfs files, or execmem).",
@@ -79,7 +80,8 @@ UNTRUSTED = Cause(
     "change, or a search path through which they could add one. Running it would hand them root.",
     Fix(
         user="Check as the job's user, with --user NAME.",
-        admin="Make the files root's own, or vouch for their folder or owner in HWCHECK_TRUST.",
+        admin="Make the files root's own, or name a folder or an owner that you trust in "
+        "HWCHECK_TRUST.",
     ),
 )
 VARIABLE_UNSET = Cause(

@@ -8,8 +8,9 @@ KEEPS_UP = Check("fleet.peers", "The node keeps up with others of the same hardw
 BEHIND = Cause(
     "behind-peers",
     "the node is slower than others of the same hardware",
-    "A value was measured at least twice, and is further behind that of its peers than they "
-    "scatter. A parallel job runs at the pace of its slowest node.",
+    "A value was measured at least twice. It is worse than on the other nodes of this hardware, "
+    "by more than those differ among themselves. A parallel job runs at the pace of its slowest "
+    "node.",
     Fix(
         user="Leave it out with --exclude.",
         admin="Drain it. Begin with the facts in which it differs, then look at its cooling.",
@@ -18,15 +19,15 @@ BEHIND = Cause(
 SUSPECT = Cause(
     "maybe-behind-peers",
     "the node seemed slow, and that is not confirmed",
-    "One measurement was far behind that of its peers, and one is too few to blame a node. It "
-    "could not be measured again, or its report was merged from a file.",
+    "One measurement was far worse than on the other nodes of this hardware, but one is too few "
+    "to blame a node. It could not be measured again, or its report came from a file.",
     Fix(user="Check it again, and merge both reports with `hwcheck report`."),
 )
 UNLIKE = Cause(
     "unlike-peers",
-    "the node could not be measured as its peers were",
-    "It had other cores, NUMA nodes, instructions or pages to measure with, so its values say "
-    "nothing beside theirs.",
+    "the node could not be measured in the same way as the others",
+    "It was measured with other cores, NUMA nodes, instructions or page sizes than the other "
+    "nodes of this hardware, so its values cannot be compared with theirs.",
     Fix(
         user="Give the check whole nodes, as with --slurm-args=--exclusive.",
         admin="Make the node like the others; the finding names the facts that differ.",
@@ -35,8 +36,8 @@ UNLIKE = Cause(
 TOO_FEW = Cause(
     "too-few-peers",
     "too few nodes of this hardware to tell which is slow",
-    "It takes five to know how healthy nodes scatter. Among two to four, only one that is a "
-    "fifth slower is found.",
+    "It takes five nodes to learn how much healthy ones differ. Among two to four, a slow node is "
+    "found only if it is a fifth slower than the rest.",
     Fix(user="Check more nodes at once, or give the spec [[bounds]] from a good node."),
 )
 CAUSES = (BEHIND, SUSPECT, UNLIKE, TOO_FEW)

@@ -7,8 +7,8 @@ KEPT = Check("promises.kept", "The node is as a variable of the roles promises")
 
 PROMISE_BROKEN = Cause(
     "promise-broken",
-    "the node is not as the inventory promises",
-    "setup.yml and verify.yml test what no spec can state, such as a login's limits or Slurm's "
-    "hooks. The finding's subject is the variable whose promise does not hold.",
-    Fix(admin="Run setup.yml, or take this variable back for the node."),
+    "a setting in the Ansible inventory is not in effect on the node",
+    "setup.yml and verify.yml also test settings that a spec cannot state, such as a login's "
+    "limits or Slurm's hooks. The finding names the variable that is not in effect.",
+    Fix(admin="Run setup.yml, or remove this variable for the node."),
 )

@@ -8,12 +8,12 @@ QUIET_LOGIN = Check("reach.quiet-login", "Logging in prints nothing to standard 
 
 UNREACHABLE = Cause(
     "unreachable",
-    "nothing could be started there",
+    "the node could not be reached",
     "SSH, Slurm, the container engine or the launcher failed, or stayed silent until the "
     "timeout. Nothing is known about the node.",
     Fix(
-        user="Try the same way in by hand, such as `ssh NODE true`. Where compute nodes refuse "
-        "SSH, use --via slurm.",
+        user="Try to reach it by hand in the same way, as with `ssh NODE true`. Where compute "
+        "nodes refuse SSH, use --via slurm.",
         admin="Bring the node back, or drain it.",
     ),
 )
@@ -33,7 +33,7 @@ NO_PYTHON = Cause(
 )
 BAD_ANSWER = Cause(
     "bad-answer",
-    "what came back is no complete report",
+    "the node did not send back a complete report",
     "The answer was missing, cut off or damaged. A login script that reads standard input or "
     "starts another shell does this, as does a launcher that does not pass standard input on, "
     "or a node that goes down midway.",
@@ -54,9 +54,10 @@ NOISY_LOGIN = Cause(
 REQUEST_REFUSED = Cause(
     "request-refused",
     "the node could not carry out the request",
-    "What was asked is an error there: for instance its own spec is invalid, the spec asks "
-    "nothing of it, or --user names nobody whom it knows.",
-    Fix(user="Mend what the message names; --spec none sets the node's own spec aside."),
+    "The node was reached, but the request makes no sense there. For instance, the node's own "
+    "spec is invalid, the spec asks nothing of this node, or the node does not know the user that "
+    "--user names.",
+    Fix(user="Mend what the message names; --spec none ignores the node's own spec."),
 )
 INTERRUPTED = Cause(
     "interrupted",

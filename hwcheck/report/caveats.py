@@ -70,7 +70,7 @@ def unproven(report: Report) -> List[str]:
         (empty, "No required check was left to pass, so nothing was proven"),
         (in_part, "Counting was proven only on the CPUs that the check could use"),
         (unverified, f"The value of {listed(list(labels))} was not verified"),
-        (alone, "A node that is a little slow would not show among so few of its hardware"),
+        (alone, "Too few nodes have this hardware to find one that is only a little slow"),
     )
     return [f"{text}: {brief(names)}" for names, text in lines if names]
 

@@ -7,7 +7,7 @@ from hwcheck import model
 from hwcheck.engine import causes
 from hwcheck.model import Finding, NodeReport, Report
 from hwcheck.nodeset import brief, fold_for_slurm, is_host_name
-from hwcheck.report.page import cause_title, without_repeats
+from hwcheck.report.page import cause_title, label_before_summary, without_repeats
 from hwcheck.text import counted
 
 _MAX_FIXES = 3
@@ -28,7 +28,8 @@ class CauseGroup:
         self.nodes.update(dict.fromkeys(nodes))
         self.statuses.add(check.status)
         waiver = "" if check.waived is None else f" (waived: {check.waived})"
-        self.lines.setdefault((check.label, check.summary + waiver), []).extend(nodes)
+        line = label_before_summary(check), check.summary + waiver
+        self.lines.setdefault(line, []).extend(nodes)
         if check.fix and len(self._fixes) < _MAX_FIXES and check.fix not in self._fixes:
             self._fixes.append(check.fix)
 

@@ -64,6 +64,14 @@ def cause_title(cause: str) -> str:
     return known.title if known else ""
 
 
+def label_before_summary(check: model.Finding) -> str:
+    """Returns the check's label, less its subject if the summary begins with that."""
+    is_repeated = check.subject and check.summary.startswith(
+        (f"{check.subject} ", f"{check.subject}: ")
+    )
+    return check.id if is_repeated else check.label
+
+
 def fix_lines(fix: Dict[str, Any]) -> List[Tuple[str, str]]:
     variables = ", ".join(f"{name}: {_yaml(value)}" for name, value in fix["ansible"].items())
     parts = (("You:", fix["user"]), ("Admin:", fix["admin"]), ("Playbook:", variables))

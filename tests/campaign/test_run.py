@@ -223,7 +223,7 @@ def test_our_own_runs_are_audited(run, tmp_path):
         (["--label=a=../b", "--", "true"], 125, "NAME=VALUE"),
         (["-e", "software/nothing/", "--", "true"], 125, "explain event-unknown"),
         (["--spec=needs.toml", "--", "true"], 125, "does not pass the spec"),
-        (["--results=theirs", "--", "true"], 125, "not ours"),
+        (["--results=theirs", "--", "true"], 125, "hwcheck did not write"),
     ],
 )
 def test_refusals_leave_nothing(run, tmp_path, words, status, said):

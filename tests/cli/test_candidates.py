@@ -29,7 +29,7 @@ def test_every_option_of_every_command_is_offered(name):
     [
         ("", "nothing", list(COMMANDS)),
         ("--only ", "nothing", list(areas.NAMES)),
-        ("--only perf,pe", "nothing", ["perf,perfctr"]),
+        ("--only perf,pe", "nothing", ["perf,perfctr", "perf,performance"]),
         ("--only=counters,pa", "nothing", ["--only=counters,papi"]),
         ("--node --format ", "nothing", list(formats.FORMATS)),
         ("--format = ju", "nothing", ["junit"]),

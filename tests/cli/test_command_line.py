@@ -56,6 +56,14 @@ def test_explain():
     assert "\nseccomp " in hwcheck("explain").stdout
 
 
+def test_explain_spells_out_the_terms_that_it_uses():
+    terms = hwcheck("explain", "pcp-rapl-instances").stdout.partition("\nTerms:\n")[2]
+    assert "RAPL: running average power limit" in terms and "NUMA: non-uniform" in terms
+    assert "PMU" not in terms
+    assert "PMU: performance monitoring unit" in hwcheck("explain", "counters.pmu").stdout
+    assert "Terms:" not in hwcheck("explain", "link-dangling").stdout
+
+
 def test_output_files_take_the_format_of_their_extension(tmp_path):
     old = tmp_path / "report.json"
     old.touch(mode=0o600)

@@ -1,5 +1,8 @@
 """How words become options and operands. argparse differs between releases; hwcheck must not."""
 
+import re
+import shlex
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -71,6 +74,19 @@ def test_refused(name, line, message):
 def test_help_names_every_option(name):
     text = parser_of(name).format_help()
     assert all(flag in text for flag in parser_of(name).flags)
+    assert max(map(len, text.splitlines())) <= 80
+
+
+@pytest.mark.parametrize("name", ["check", *COMMANDS])
+def test_help_shows_examples_that_parse(name):
+    parser = parser_of(name)
+    assert parser.examples
+    for line in parser.examples.values():
+        assert f"\n  {line}\n" in parser.format_help()
+        program, *words = shlex.split(re.split(r" [>|]", line)[0])
+        command = words.pop(0) if words and words[0] in COMMANDS else "check"
+        assert program == "hwcheck" and name in (command, "check")
+        parser_of(command).parse(words, Arguments())
 
 
 @given(st.lists(_WORDS | st.text(max_size=4), max_size=5))

@@ -74,3 +74,20 @@ def test_what_is_merely_absent_is_neither_red_nor_given_a_fix(verbose):
     assert RED not in text
     assert "Install it." not in text
     assert len([line for line in text.splitlines() if ".tool" in line]) == (2 if verbose else 1)
+
+
+@pytest.mark.parametrize("nodes", [1, 2])
+@pytest.mark.parametrize(
+    "summary, line",
+    [
+        ("perf: no reading", "energy.route: perf: no reading"),
+        ("perf gives no reading", "energy.route: perf gives no reading"),
+        ("perf_event_paranoid is 3", "energy.route perf: perf_event_paranoid is 3"),
+    ],
+)
+def test_a_subject_is_not_said_twice(nodes, summary, line):
+    found = Finding(
+        "energy.route", "fail", summary, subject="perf", required=True, cause="paranoid"
+    )
+    report = Report([NodeReport(f"n{n}", "node", {}, [found], ["energy"]) for n in range(nodes)])
+    assert f"  {line}\n" in formats.render(report, "text")

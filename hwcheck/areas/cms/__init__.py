@@ -27,7 +27,7 @@ AREA = Area(
             "release": Text("A release area; by default $CMSSW_BASE, or the one the job is in"),
             "site": Text("The site that site-local-config.xml must name, such as T2_CH_CERN"),
         },
-        "CMS software and the site's configuration",
+        "The software of the CMS experiment, and the site's configuration for it",
     ),
     bears_on={"site": "siteconf config"},
 )

@@ -145,15 +145,15 @@ AREA = Area(
     Table(
         {
             "events": ListOf(_EVENT, "Events in perf's or libpfm's spelling; each must count"),
-            "slots": Integer("At least this many must count at once", 1, checks.MAX_SLOTS),
+            "slots": Integer("At least this many counters must work at once", 1, checks.MAX_SLOTS),
             "sets": MapOf(
                 ListOf(_EVENT, may_be_empty=False),
-                "Named lists of events; each must count together, unmultiplexed",
+                "Named lists of events; the events of each must all count at once",
             ),
             "features": ListOf(OneOf(list(checks.FEATURES)), "Abilities that the job needs"),
             "one_core_type": Flag("The job's CPUs must be of one kind, for a tool that needs it"),
         },
-        "Hardware counters through perf_event_open",
+        "The cores' hardware counters, read directly from the kernel",
     ),
     required_by_default=True,
     stand_in=presence.STAND_IN,

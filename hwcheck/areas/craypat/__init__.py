@@ -66,7 +66,7 @@ AREA = Area(
             ),
             "trial": Text("A shell command that makes a short run under CrayPat"),
         },
-        "CrayPat",
+        "CrayPat, the profiler of HPE Cray systems",
     ),
     needs=("counters",),
     bears_on={"trial": "trial"},

@@ -31,13 +31,16 @@ AREA = Area(
         {
             "domains": ListOf(
                 OneOf([domain for domain in DOMAINS if domain != "other"]),
-                "Each must rise under load, on every socket; by default the package",
+                "The parts whose energy the job needs; by default the package (a socket). Each "
+                "counter must rise under load, on every socket",
             ),
             "routes": ListOf(
-                OneOf(ROUTES), "Each must give the domains; by default any one will do"
+                OneOf(ROUTES),
+                "The ways of reading energy that must work for those domains; by default any "
+                "one will do",
             ),
             "interval": Number(
-                "The most seconds between two readings by the job's own tool", 0.001
+                "The longest time, in seconds, between two readings by the job's own tool", 0.001
             ),
             "added": ListOf(
                 Text(), "The powercap zones that the job's tool adds up, such as intel-rapl:*"

@@ -18,7 +18,7 @@ UNSET = Check("env.unset", "A variable is not set")
 EQUALS = Check("env.equals", "A variable has a given value")
 MATCHES = Check("env.matches", "A variable matches a pattern")
 FOLDER = Check("env.folder", "A folder exists and can be entered")
-WRITABLE = Check("env.writable", "A folder takes a new file")
+WRITABLE = Check("env.writable", "A file can be written in a folder")
 PROGRAM = Check("env.program", "A program is on PATH")
 
 
@@ -77,7 +77,7 @@ AREA = Area(
             "equals": _Values(Text(may_be_empty=True), "Variables with their exact values"),
             "matches": _Values(Text(), "Variables with patterns (* ? [a-z]) for the whole value"),
             "folders": ListOf(Text(), 'Folders that must exist, such as "$CMS_PATH"'),
-            "writable": ListOf(Text(), "Folders that must take a new file"),
+            "writable": ListOf(Text(), "Folders in which the job must be able to write"),
             "programs": ListOf(Text(), "Programs that must be on PATH"),
             "secret": ListOf(_VARIABLE, "More variables whose values must never be reported"),
         },

@@ -30,17 +30,21 @@ LAUNCHER_MISSING = Cause(
 )
 NOT_IN_A_JOB = Cause(
     "no-allocation",
-    "the launcher was not started, as this is not its job",
-    "Outside a job script, srun would queue a job of its own or wait for the step that hwcheck "
-    "runs in. A spec's launch does that only with queue = true.",
+    "the launch was not tried, because hwcheck is not in a job script",
+    "Outside a job script, srun would queue a new job, or wait for the job step that hwcheck "
+    "itself runs in. hwcheck allows that only for a [[launch]] with queue = true.",
     Fix(user="Put `hwcheck rehearse -- LINE` in the job script, or run hwcheck under salloc."),
 )
 LAUNCHER_FAILED = Cause(
     "launcher-failed",
     "the launcher does not start the ranks",
-    "With these very options it failed to start all ranks of a probe. It may be asked for more "
-    "than the job holds, or be unable to reach a node.",
-    Fix(user="Mend what the launcher says. The same line with `true` as its program shows it."),
+    "hwcheck ran the launcher with your options and a small probe in the program's place, and not "
+    "all ranks started. The line may ask for more than the job was given, or a node may be out of "
+    "reach.",
+    Fix(
+        user="Mend what the launcher complains of. To see all of it, run the same line with "
+        "`true` as its program."
+    ),
 )
 LAUNCH_LATE = Cause(
     "launch-late",
@@ -52,8 +56,9 @@ LAUNCH_LATE = Cause(
 PROBE_FAILED = Cause(
     "probe-failed",
     "hwcheck's probe could not do its work on the ranks",
-    "The probe needs /bin/sh and Python 3.6 with ctypes on each node, an MPI of the Open MPI or "
-    "MPICH family, and a launcher that passes its output on. This says nothing about the job.",
+    "A rehearsal starts a small probe in the program's place. The probe needs /bin/sh and Python "
+    "3.6 with ctypes on each node, an MPI of the Open MPI or MPICH family, and a launcher that "
+    "passes its output on. Its failure says nothing about the job.",
     Fix(
         user="Put a python3 on the ranks' PATH, and leave out what sends their output elsewhere.",
         admin="Install python3 on the compute nodes.",
@@ -70,7 +75,7 @@ CONTAINER_FAILED = Cause(
     "container-failed",
     "the container does not start",
     "The engine could run nothing in the image with these options.",
-    Fix(user="Mend what the engine says: often the image's path, or that of a --bind."),
+    Fix(user="Mend what the engine complains of: often the image's path, or that of a --bind."),
 )
 NODE_DIFFERS = Cause(
     "missing-on-node",
@@ -92,8 +97,8 @@ NOT_FORWARDED = Cause(
 MPI_UNKNOWN = Cause(
     "mpi-unknown",
     "the program's MPI library is not known",
-    "The probe runs on the library that the program would load. A wrapper script hides it, and a "
-    "static program has none that can be loaded.",
+    "hwcheck tests MPI with the library that the program would load. A wrapper script hides that "
+    "library, and a static program has none that can be loaded.",
     Fix(
         user="Name a shared build of it with --mpi-library PATH or the launch's `mpi_library`, or "
         "say `none` if the program uses no MPI."
@@ -111,8 +116,9 @@ WRONG_PMI = Cause(
 )
 WORLD_SIZE = Cause(
     "world-size",
-    "the launch has another number of ranks than was asked for",
-    "The launcher ended well, but the ranks are not as many as the line or the spec says.",
+    "the launch has more or fewer ranks than were asked for",
+    "The launcher succeeded, but did not start the number of ranks that the line or the spec "
+    "gives.",
     Fix(user="Compare the line's options with the allocation and the host file."),
 )
 MPI_FAILED = Cause(
@@ -120,7 +126,10 @@ MPI_FAILED = Cause(
     "MPI fails before the program has done anything",
     "The ranks started, but MPI_Init, one MPI_Allreduce or MPI_Finalize failed. Usually a variable "
     "asks for a network or a component that these nodes lack.",
-    Fix(user="Mend what MPI says. Look at OMPI_MCA_*, UCX_*, FI_*, I_MPI_* and MPICH_* first."),
+    Fix(
+        user="Mend what MPI complains of. Look at OMPI_MCA_*, UCX_*, FI_*, I_MPI_* and "
+        "MPICH_* first."
+    ),
 )
 MPI_HANGS = Cause(
     "mpi-hangs",
@@ -156,15 +165,15 @@ RANKS_OVERLAP = Cause(
 )
 SOCKET_IDLE = Cause(
     "socket-idle",
-    "a socket of the job's has no rank",
+    "one of the job's sockets has no rank",
     "All ranks of a node are on its other sockets, so its cache and memory bandwidth go unused.",
     Fix(user="Spread them: srun --ntasks-per-socket=N, or mpirun --map-by socket."),
 )
 INPUT_MISSING = Cause(
     "input-missing",
     "a file that the line names cannot be read",
-    "It is missing or closed to the job's user, on some node or on all. hwcheck tells inputs by "
-    "their names and options, and only warns of a file that may be an output.",
+    "It is missing or closed to the job's user, on some node or on all. hwcheck recognises inputs "
+    "by their names and options. If a file may be an output, it only warns.",
     Fix(
         user="Put it where all nodes see it, or correct the path. If the program makes it, list it "
         "in the launch's `outputs`."
@@ -178,7 +187,7 @@ LOW_SPACE = Cause(
 )
 LOW_LIMIT = Cause(
     "rank-limit",
-    "the ranks get too low a limit",
+    "a resource limit of the ranks is too low",
     "Ranks inherit limits from the launcher's daemon, not always from the job script. InfiniBand "
     "needs locked memory, and many Fortran programs a large stack.",
     Fix(

@@ -9,7 +9,10 @@ START = Check(
     "launch.start", "The launcher starts every rank of a probe", on_host=True, intrusive=True
 )
 NODES = Check("launch.nodes", "The ranks of every node find the program and its libraries")
-MPI = Check("launch.mpi", "On the program's MPI they form one world, and finish a collective")
+MPI = Check(
+    "launch.mpi",
+    "With the program's MPI library, the ranks find each other and finish a collective",
+)
 THREADS = Check(
     "launch.threads", "OpenMP's settings are valid, and each thread has a CPU", on_host=True
 )
@@ -18,6 +21,8 @@ PLACEMENT = Check(
 )
 INPUTS = Check("launch.inputs", "The files that the line reads are there", on_host=True)
 FOLDERS = Check(
-    "launch.folders", "The working folder, outputs and scratch take a file", on_host=True
+    "launch.folders",
+    "A file can be written in the working folder, the outputs' folders and scratch",
+    on_host=True,
 )
 LIMITS = Check("launch.limits", "The ranks' memlock, stack and open files suffice", on_host=True)

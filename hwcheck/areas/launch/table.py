@@ -63,30 +63,43 @@ class _Launches(ListOf):
 TABLE = _Launches(
     Table(
         {
-            "run": Text("The line, as in the job script. A table without it holds defaults"),
-            "name": Text("Its subject in the report; by default the line itself"),
+            "run": Text(
+                "The launch line, as in the job script. A table without `run` holds defaults for "
+                "the others"
+            ),
+            "name": Text("Its name in the report; by default the line itself"),
             "folder": Text("Where the line is run; by default the job's folder"),
-            "after": Integer("The setup lines before it; the job's shell then expands it there"),
-            "only_if": Text("With `after`, a shell's test for the branch that the line is in"),
+            "after": Integer(
+                "How many setup lines come before it. The job's shell expands the line at that "
+                "point"
+            ),
+            "only_if": Text(
+                "With `after`, a shell test that is true when the job would reach this line"
+            ),
             "made": ListOf(
                 OneOf(("program", "inputs", "folders", "packages", "environment")),
-                "With `after`, what the job makes before it: if that is missing, it is unknown",
+                "With `after`, what the job itself makes before this line. If that is missing, "
+                "the finding is `unknown`",
             ),
-            "ranks": Integer("How many there must be; by default what the line says", 1),
+            "ranks": Integer("How many ranks there must be; by default what the line says", 1),
             "threads": Integer("A rank's threads, if the program sets them itself", 1, 65536),
             "mpi_library": Text("The MPI to try, or none; by default the one that it loads"),
             "inputs": ListOf(Text(), "More files that every node must be able to read"),
-            "outputs": ListOf(Text(), "Files that it makes; their folders must take a file"),
+            "outputs": ListOf(Text(), "Files that it makes; their folders must be writable"),
             "scratch": ListOf(Text(), "Folders that every node must be able to write in"),
             "writes": Flag("False if it needs no writable working folder"),
-            "free_space": _Size('The least in its working folder and scratch, such as "20G"'),
-            "memlock": _Size('The ranks\' least limit on locked memory, such as "unlimited"'),
-            "stack": _Size('Their least limit on the stack, such as "512M"'),
-            "open_files": Integer("Their least limit on open files", 1),
+            "free_space": _Size(
+                'The free space that its working folder and scratch need, such as "20G"'
+            ),
+            "memlock": _Size(
+                'The locked memory that each rank must be allowed, such as "unlimited"'
+            ),
+            "stack": _Size('The stack size that each rank must be allowed, such as "512M"'),
+            "open_files": Integer("How many open files each rank must be allowed", 1),
             "start": Flag("False to check only the program and its files, and start no launcher"),
             "queue": Flag("True to let srun queue a job, or a step, outside a job script"),
             "timeout": Number("Seconds for the ranks; by default a quarter of --timeout", 1, 86400),
         }
     ),
-    "Launches to rehearse",
+    "Launch lines, such as `srun ./solver`, to try without running the program",
 )

@@ -31,7 +31,7 @@ COMPONENTS = Check(
 BUILT_WITH = Check("papi.built-with", "PAPI has a component that the spec needs", [LIBRARY], True)
 CPU = Check(
     "papi.cpu",
-    "PAPI knows the CPU on which the kernel counts",
+    "PAPI knows this CPU",
     [LIBRARY, counters.PMU, counters.ACCESS],
     optional=True,
     on_host=True,
@@ -43,10 +43,10 @@ def _measured(name: str, proves: str, optional: bool = False) -> Check:
 
 
 COMPONENT = _measured(
-    "component", "A component of the spec is active, and gives what it exists for"
+    "component", "A component of the spec is active, and measures what it is meant to"
 )
-EVENT = _measured("event", "An event counts: the spec's, or else instructions and cycles")
-SET = _measured("set", "A set of the spec counts together")
+EVENT = _measured("event", "An event of the spec counts; by default instructions and cycles")
+SET = _measured("set", "All events of a set in the spec count at once")
 PRESETS = _measured("presets", "Which of the listed presets start and count", optional=True)
 
 
@@ -178,14 +178,17 @@ AREA = Area(
     check,
     Table(
         {
-            "library": Text("The libpapi.so to check, for a program whose run path names one"),
+            "library": Text(
+                "The libpapi.so to check, if the program is linked to a particular one"
+            ),
             "components": ListOf(_NAME, "Components; each must be active, and count"),
             "events": ListOf(_NAME, "Presets and native events; each must count"),
             "sets": MapOf(
-                ListOf(_NAME, may_be_empty=False), "Named lists of events; each must count together"
+                ListOf(_NAME, may_be_empty=False),
+                "Named lists of events; the events of each must all count at once",
             ),
         },
-        "PAPI, as the job's environment resolves it",
+        "PAPI, the library through which profilers count, as the job would load it",
     ),
     needs=("counters",),
     measuring_tool=True,

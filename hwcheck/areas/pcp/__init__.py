@@ -37,7 +37,7 @@ AREA = Area(
                 "The perfevent agent must be counting, or must leave the cores' counters free",
             ),
         },
-        "Performance Co-Pilot",
+        "Performance Co-Pilot (PCP), a service that records a node's activity",
     ),
     runs_code=False,
     bears_on={"config": "config metric", "sockets": "metric", "perfevent": "perfevent"},

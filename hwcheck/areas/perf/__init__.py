@@ -25,7 +25,9 @@ SOFTWARE = _measured(
     "software", "perf stat counts software events on this kernel", [counters.ACCESS]
 )
 INSTRUCTIONS = _measured(
-    "instructions", "perf stat is within 1% of our own count of a loop", [counters.INSTRUCTIONS]
+    "instructions",
+    "perf stat agrees to 1% with hwcheck's own count of a loop",
+    [counters.INSTRUCTIONS],
 )
 EVENT = _measured("event", "perf stat counts an event of the spec", [SOFTWARE])
 RECORD = _measured("record", "perf record gets its buffers, and takes samples", [SOFTWARE])
@@ -112,7 +114,7 @@ AREA = Area(
                 "The pages for each CPU that the job gives perf record -m", 1, 2**20
             ),
         },
-        "The program perf",
+        "perf, Linux's own command for counting and profiling",
     ),
     needs=("counters",),
     measuring_tool=True,

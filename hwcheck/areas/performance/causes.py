@@ -7,8 +7,8 @@ _ELSEWHERE = "Use another node (with Slurm, --exclude)."
 NO_KERNELS = Cause(
     "no-kernels",
     "hwcheck has no tuned code for this CPU",
-    "Its kernels need AVX2 with FMA or AVX-512 on x86-64, or NEON on aarch64. Slower code would "
-    "measure itself, not the node.",
+    "hwcheck's benchmarks need AVX2 with FMA or AVX-512 on x86-64, or NEON on aarch64. Slower "
+    "code would show its own limits, and not the node's.",
     Fix(
         user="Measure with STREAM or likwid-bench.",
         admin="In a virtual machine, pass the host's CPU model through.",
@@ -17,8 +17,8 @@ NO_KERNELS = Cause(
 WRONG_RESULT = Cause(
     "wrong-result",
     "a core computed a wrong result",
-    "The kernels' arithmetic is exact, so a core, a cache or the memory corrupted data. Other "
-    "programs' results may be wrong too.",
+    "The benchmark has an exact answer, so a core, a cache or the memory must have corrupted "
+    "data. Other programs' results may be wrong too.",
     Fix(user=_ELSEWHERE, admin="Drain the node, and run its maker's CPU and memory diagnostics."),
 )
 CPU_QUOTA = Cause(
@@ -53,17 +53,17 @@ MEMORY_NOT_LOCAL = Cause(
 )
 SLOW_MEMORY = Cause(
     "slow-memory",
-    "one NUMA node's memory is slower than that of its twins",
-    "It was, in two measurements with nothing else running. Usually a DIMM is missing, disabled "
-    "or in the wrong slot, runs at a lower speed, or is correcting errors.",
+    "one NUMA node's memory is slower than that of others like it",
+    "It was slower in two measurements, with nothing else running. Usually a DIMM is missing, "
+    "disabled or in the wrong slot, runs at a lower speed, or is correcting errors.",
     Fix(user=_ELSEWHERE, admin="Compare the NUMA nodes' sizes, DIMMs and ECC errors."),
 )
 SLOW_CORE = Cause(
     "slow-core",
-    "a core is slower than its twins",
-    "It was, in two measurements with nothing else running. Usually its clock is capped, it is "
-    "flooded with interrupts, or its socket is too hot or short of power. In a virtual machine, "
-    "another guest may share the core.",
+    "a core is slower than others like it",
+    "It was slower in two measurements, with nothing else running. Usually its clock is capped, "
+    "it is flooded with interrupts, or its socket is too hot or short of power. In a virtual "
+    "machine, another guest may share the core.",
     Fix(
         user=_ELSEWHERE, admin="Compare the cores' frequency caps and interrupts, and the cooling."
     ),

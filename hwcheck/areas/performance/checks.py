@@ -23,9 +23,11 @@ def _measured(name: str, proves: str) -> Check:
 
 
 COVERAGE = _measured("coverage", "Every core of the node was measured")
-BANDWIDTH = _measured("bandwidth", "A NUMA node's STREAM triad keeps up with those of its twins")
-LATENCY = _measured("latency", "A NUMA node's memory answers about as soon as that of its twins")
-FLOPS = _measured("flops", "Each core's double-precision rate keeps up with those of its twins")
+BANDWIDTH = _measured(
+    "bandwidth", "A NUMA node's memory bandwidth (STREAM triad) keeps up with others like it"
+)
+LATENCY = _measured("latency", "A NUMA node's memory latency is close to that of others like it")
+FLOPS = _measured("flops", "Each core's double-precision FLOP/s keep up with others like it")
 CLOCK = _measured("clock", "The cores' clock under full load was measured")
 THROTTLING = _measured("throttling", "The cores are not held back under full load")
 POWER = _measured("power", "A package's power under full load was measured")

@@ -84,8 +84,8 @@ AREA = Area(
             ),
             "scripts": ListOf(
                 Text(),
-                "The job's scripts. Each must compile, its imports must work, and their folders "
-                "are searched for stray modules in place of the job's folder",
+                "The job's scripts. Each must compile, and its imports must work. Files that hide "
+                "a module are then looked for beside the scripts, and not in the job's folder",
             ),
         },
         "The job's Python",

@@ -11,10 +11,10 @@ SCRIPT = Check("python.script", "The job's Python compiles a script")
 IMPORT = Check("python.import", "A module imports, at the version that the job needs")
 TOGETHER = Check("python.together", "The modules that import alone also do so in one process")
 SHADOWING = Check("python.shadowing", "No file hides a standard or required module")
-SCRIPT_IMPORTS = Check("python.script-imports", "What a script is sure to import does import")
+SCRIPT_IMPORTS = Check("python.script-imports", "The imports that a script always makes all work")
 HIDDEN = Check("python.hidden", "PYTHONPATH hides no package that the user installed")
 USER_SITE = Check("python.user-site", "The user's own packages hide none that the job relies on")
-MPI = Check("python.mpi", "The mpirun on PATH is not of another MPI than the imports load")
+MPI = Check("python.mpi", "The mpirun on PATH matches the MPI that the imports load")
 
 ALL = PythonChecks(
     START,

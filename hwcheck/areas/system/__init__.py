@@ -15,7 +15,9 @@ from hwcheck.spec.fields import Flag, Integer, OneOf, Table, Text
 SETTING_CHECKS = [(setting, setting.declare()) for setting in SETTINGS]
 TOPOLOGY = Check("system.topology", "CPUs, sockets and NUMA nodes can be read", on_host=True)
 NUMA = Check("system.numa", "numastat's counters can be read for every NUMA node", on_host=True)
-FACT = Check("system.fact", "A fact of the node is as the spec pins it", on_host=True)
+FACT = Check(
+    "system.fact", "A fact of the node, such as its BIOS version, is as the spec says", on_host=True
+)
 LOAD = Check("system.load", "No other task keeps a CPU busy", on_host=True)
 CPUSET = Check("system.cpuset", "The job may run on every CPU", on_host=True)
 OTHER_JOBS = Check("system.other-jobs", "No other Slurm job is on the node", on_host=True)
@@ -68,10 +70,10 @@ AREA = Area(
             "numa_balancing": Flag("NUMA balancing must be on, or off"),
             "clocksource": Text("The kernel must keep time with this, such as tsc"),
             "load": Integer("At most this many other tasks may be running"),
-            "exclusive": Flag("The job must have every CPU, and no other job the node"),
+            "exclusive": Flag("The job must have every CPU, and no other job may be on the node"),
             "facts": pins.Pins("What each of these facts must be; * and ? stand for any text"),
         },
-        "Topology, and what makes measurements vary",
+        "The node's layout, and the settings that make measurements vary",
     ),
     reads_saved_tree=True,
     runs_code=False,

@@ -14,9 +14,9 @@ from hwcheck.text import shorten, suggestion
 
 FACT_DIFFERS = Cause(
     "fact-differs",
-    "the node is not as the spec pins it",
-    "A fact under [system.facts], such as the BIOS, the memory or a cap, has another value here. "
-    "The finding's subject is the fact.",
+    "the node's hardware or settings differ from the spec",
+    "A fact under [system.facts], such as the BIOS, the memory or a power cap, has another value "
+    "here. The finding names that fact.",
     Fix("Use another node, or correct the spec.", "Make the node like the others, or drain it."),
 )
 

@@ -39,11 +39,11 @@ AREA = Area(
     check,
     Table(
         {
-            "pmus": ListOf(Text(), "Kinds such as uncore_imc or amd_l3; each must count"),
+            "pmus": ListOf(Text(), "Kinds of PMU, such as uncore_imc or amd_l3; each must count"),
             "events": ListOf(_EVENT, "Events in perf's or libpfm's spelling; each must count"),
             "sets": MapOf(
                 ListOf(_EVENT, may_be_empty=False),
-                "Named lists of events; each must count together, unmultiplexed",
+                "Named lists of events; the events of each must all count at once",
             ),
         },
         "Uncore counters: shared caches, memory controllers and interconnects",

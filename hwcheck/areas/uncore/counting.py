@@ -28,8 +28,9 @@ from hwcheck.text import counted, listed
 UNPROVEN = Cause(
     "uncore-unproven",
     "nothing shows that an uncore PMU counts",
-    "Its events start and read 0. That is right for an event that never happens, and the driver "
-    "names none that is sure to. The tables of perf and libpfm do, if they know this CPU.",
+    "Its events start, but read 0. That would be right for events that never happen, and the "
+    "driver names no event that is sure to happen. perf and libpfm can name one, if they know "
+    "this CPU.",
     Fix(
         user="Load a perf that is newer than the CPU, or name the job's own events in [uncore].",
         admin="Install a perf that is newer than the CPU.",

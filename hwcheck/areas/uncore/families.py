@@ -13,8 +13,8 @@ from hwcheck.text import listed
 NO_UNCORE = Cause(
     "no-uncore",
     "this machine offers no uncore counters",
-    "Neither the processor nor the firmware describes a PMU for the shared caches, the memory "
-    "controllers or the interconnect that Linux has a driver for.",
+    "Uncore counters count in the shared caches, the memory controllers and the interconnect. "
+    "Neither the processor nor the firmware offers any that Linux has a driver for.",
     Fix(
         user="Measure on another node, or estimate memory traffic from the cores' cache misses.",
         admin="Look for a firmware setting or update that describes the PMUs to Linux.",

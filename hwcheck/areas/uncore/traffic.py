@@ -19,7 +19,7 @@ from hwcheck.text import counted, listed
 
 UNIT_DEAD = Cause(
     "uncore-unit-dead",
-    "an uncore unit counts nothing, while its siblings count",
+    "one uncore unit counts nothing, while others of its kind do",
     "A sum over the units comes out too low, so bandwidths look smaller than they are. An empty "
     "memory channel reads 0 too, but then no traffic is missing from the sum.",
     Fix(

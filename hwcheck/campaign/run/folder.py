@@ -41,7 +41,7 @@ class Configuration:
             records.check_marker(self.campaign)
         elif foreign:
             raise InputError(
-                f"{campaign} has a {foreign[0]} that is not ours; choose other --results"
+                f"{campaign} has a {foreign[0]} that hwcheck did not write; choose other --results"
             )
 
     def create(self) -> None:

@@ -50,7 +50,7 @@ def refuse_misuse(node: Node, settings: Settings) -> None:
         and (is_craypat or not settings.set_name)
     ):
         advice = "put hwcheck before the launcher" + ("" if is_craypat else ", or give --set")
-        raise InputError(f"every rank would run a rotation of its own; {advice}")
+        raise InputError(f"every rank would run all the sets by itself; {advice}")
     if is_craypat and settings.copies > 1:
         raise InputError("--copies cannot be combined with CrayPat; use the launcher's ranks")
 

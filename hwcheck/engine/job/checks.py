@@ -7,8 +7,10 @@ JOB = "job"  # The name of their table in a spec, and of their area in a report.
 
 SHELL = Check("job.shell", "The job's shell starts, as the job's user")
 SETUP = Check("job.setup", "A setup line runs to its end and succeeds")
-ENTER = Check("job.enter", "hwcheck's own Python starts in the resulting environment")
-FOLLOWED = Check("job.followed", "The draft follows all of the job script that bears on a launch")
+ENTER = Check("job.enter", "hwcheck's own Python starts once the setup lines have run")
+FOLLOWED = Check(
+    "job.followed", "hwcheck could follow every part of the job script that affects a launch"
+)
 WORKDIR = Check("job.workdir", "The job's folder can be entered")
 
 SHELL_FAILED = Cause(
@@ -69,7 +71,7 @@ CHECKER_CANNOT_START = Cause(
 )
 NOT_FOLLOWED = Cause(
     "not-followed",
-    "a part of the job could not be followed",
+    "hwcheck could not follow a part of the job script",
     "Only running it would tell what it does, and hwcheck runs neither a job's programs nor its "
     "side effects. The job may well work, but that is not proven.",
     Fix(

@@ -32,6 +32,11 @@ _NO_HOOK = re.compile(
     r"Run '(?:conda|mamba) init'|not been properly configured to use 'conda|Shell not initialized"
     r"|running as a subprocess and can't modify|requires [Ss]pack's shell support"
 )
+# Where the shell gives its own name, it counts the lines of our script, which the user never sees.
+_OUR_LINE_NUMBER = re.compile(
+    r"^((?:/\S*/)?-?(?:ba|da|k)?sh(?:: eval)?|\(eval\)(?::[a-z.]+)?)"
+    r"(?:: line \d+|: \d+(?=: (?:eval|cd|\.): )|(?:: eval)?\[\d+\](?:: eval\[\d+\])*|:\d+)(?=: )"
+)
 _TO_BASH = Fix(user='Set shell = "bash" in [job], and start the job script with #!/bin/bash.')
 
 
@@ -40,7 +45,7 @@ def own_words(output: str, line: str = "") -> List[str]:
     echoed = {part.strip() for part in line.splitlines()}
     printed = (part.strip(" \t") for part in output.split("\n"))
     return [
-        part
+        _OUR_LINE_NUMBER.sub(r"\1", part)
         for part in printed
         if part
         and part[0] != "+"

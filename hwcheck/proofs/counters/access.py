@@ -90,9 +90,12 @@ def denial(node: Node, level: str, advised: Optional[str] = None) -> Outcome:
     setting = "(hidden here) probably" if paranoid is None else f"is {paranoid}, which"
     advised = advised or level
     enough = levels.LEVELS[advised].max_paranoid
+    advice = next_boot.sysctl_advice(node, "kernel.perf_event_paranoid", enough)
+    if advised != "user":  # One report can advise several levels.
+        advice = f"To let users {levels.LEVELS[advised].ability}: {advice}"
     fix = Fix(
         user="Count in user mode only, with :u after each event." if level == "kernel" else "",
-        admin=next_boot.sysctl_advice(node, "kernel.perf_event_paranoid", enough),
+        admin=advice,
         ansible={levels.VARIABLE: advised},
     )
     summary = f"perf_event_paranoid {setting} does not let users {ability}"

@@ -5,9 +5,9 @@ from hwcheck.engine.outcome import Cause, Fix
 NO_PMU = Cause(
     "no-pmu",
     "this machine has no hardware counters to give",
-    "The kernel found no performance monitoring unit (PMU) for the CPU. In a virtual machine the "
-    "hypervisor hides it. On bare metal the kernel is older than the CPU, or the firmware keeps "
-    "the PMU for itself. No permission or library can make up for it, though perf record and "
+    "The kernel found no performance monitoring unit (PMU) for the CPU. In a virtual machine, the "
+    "hypervisor hides it. On bare metal, the kernel is older than the CPU, or the firmware keeps "
+    "the PMU for itself. No permission or library can make up for that, though perf record and "
     "papi_avail may still seem to work.",
     Fix(
         user="Measure on another node, or with software events such as task-clock.",
@@ -24,9 +24,9 @@ NO_PERF_EVENTS = Cause(
 SECCOMP = Cause(
     "seccomp",
     "a seccomp filter blocks perf_event_open",
-    "The call never reaches the kernel. The default profiles of Docker and podman do this, and "
-    "so does systemd's SystemCallFilter=. The host's perf_event_paranoid still applies once the "
-    "filter lets the call through.",
+    "Every tool needs this system call to count, and a filter stops it. Docker and podman apply "
+    "such a filter by default, and so does systemd's SystemCallFilter=. The host's "
+    "perf_event_paranoid still applies once the filter lets the call through.",
     Fix(
         user="Start the container with a seccomp profile that allows perf_event_open "
         "(--security-opt seccomp=FILE).",
@@ -45,9 +45,10 @@ SANDBOX = Cause(
 PARANOID = Cause(
     "paranoid",
     "kernel.perf_event_paranoid shuts this user out",
-    "This setting decides what users without privilege may count. 2 allows their own processes "
-    "in user mode, 1 adds kernel mode, and 0 adds whole CPUs. Debian's 3 and Ubuntu's 4 allow "
-    "nothing. It holds for every user; no group lifts it.",
+    "This kernel setting decides what ordinary users may count. At 2 they may count their own "
+    "programs, but not the kernel's work for them. 1 adds that work (kernel mode), and 0 adds all "
+    "that runs on a CPU. Debian's 3 and Ubuntu's 4 allow nothing. The setting applies to all "
+    "ordinary users; no group is exempt.",
     Fix(
         user="Ask the admin. Some sites lower it for exclusive jobs that ask for it.",
         admin="Set kernel.perf_event_paranoid=2 in /etc/sysctl.d; run sysctl --system.",
@@ -89,10 +90,10 @@ COUNTS_NOTHING = Cause(
 COUNTS_WRONG = Cause(
     "counts-wrong",
     "a counter gives a wrong count",
-    "Over a workload of known length the count was wrong, and retrying did not help. A driver "
-    "that programs the PMU behind the kernel's back, a hypervisor that shares it, or a kernel "
-    "older than the CPU can do this. So can an erratum of the CPU, or a PAPI preset that is "
-    "defined wrongly for it.",
+    "hwcheck counted a workload whose answer it knows. The count was wrong, also when tried "
+    "again. A driver that programs the PMU behind the kernel's back, a hypervisor that shares it, "
+    "or a kernel older than the CPU can do this. So can an erratum of the CPU, or a PAPI preset "
+    "that is defined wrongly for it.",
     Fix(
         user="Do not trust this event here; compare with another node.",
         admin="Unload drivers that use the PMU, turn off the firmware's own use of it, and update "
@@ -102,9 +103,9 @@ COUNTS_WRONG = Cause(
 COUNTS_UNEXPECTED = Cause(
     "counts-unexpected",
     "an event's count is far from what its name promises",
-    "Prefetching and speculation move such a count, so it has only loose bounds, and it was "
-    "outside even those. On this CPU the event may count something else than its name suggests, "
-    "or another process disturbed the core's caches.",
+    "Prefetching and speculation change such a count, so hwcheck accepts a wide range. The count "
+    "was outside even that. On this CPU the event may not count what its name suggests, or "
+    "another process disturbed the core's caches.",
     Fix(
         user="Check again on an idle node. If it stays, read the vendor's description of the "
         "event, and its errata, before you rely on it."
@@ -120,9 +121,10 @@ SET_TOO_LARGE = Cause(
 COUNTER_TAKEN = Cause(
     "counter-taken",
     "the firmware uses a counter behind the kernel's back",
-    "Copies of one event, counted side by side, disagree. Linux takes the counter for free, so "
-    "whichever event lands on it gets a wrong count, with no sign of that. Some servers' firmware "
-    "uses counters to manage power; a tool that writes the registers itself does the same.",
+    "Copies of one event, counted side by side, disagree. Linux believes that the counter is "
+    "free, so whichever event lands on it gets a wrong count, with no sign of that. Some servers' "
+    "firmware uses counters to manage power; a tool that writes the registers itself does the "
+    "same.",
     Fix(
         user="Measure on another node.",
         admin="If the boot log says 'the BIOS has corrupted hw-PMU resources', turn off the "
@@ -145,8 +147,8 @@ OUTSIDE_CPUSET = Cause(
 HYBRID_CPUS = Cause(
     "hybrid-cpus",
     "the job's CPUs are of more than one kind",
-    "Each kind of core has its own PMU. A tool that opens one generic event counts only while "
-    "the process is on one kind, and says nothing about the rest.",
+    "Each kind of core has its own PMU. A tool that opens an event once counts it on one kind of "
+    "core only, and silently misses the time on the others.",
     Fix(
         user="Pin the job to one kind with taskset, or open each event on every PMU as perf does.",
         admin="Give measuring jobs cpusets of one kind.",

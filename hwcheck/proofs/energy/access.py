@@ -74,7 +74,11 @@ class Routes:
         except (NotLive, native.NoCtypes, native.UnsupportedArchitecture) as error:
             return outcome_of_error(error)
         if all(errors):
-            return refusal(node, self.counters[route][0], errors[0])
+            outcome = refusal(node, self.counters[route][0], errors[0])
+            # Every domain's finding repeats this, though the file is that of the first.
+            if outcome.cause is causes.ENERGY_DENIED and len(errors) > 1:
+                outcome.summary += f" or any other counter in {route}"
+            return outcome
         return passed(f"this user can read {route}")
 
 

@@ -11,7 +11,7 @@ NO_ENERGY_COUNTERS = Cause(
 )
 ENERGY_MASKED = Cause(
     "energy-masked",
-    "the container's runtime hides powercap",
+    "the container engine hides the energy counters",
     "Docker and podman mount an empty folder over /sys/devices/virtual/powercap, so the links in "
     "/sys/class/powercap lead nowhere. The host has the counters.",
     Fix(
@@ -45,13 +45,17 @@ ENERGY_UNREADABLE = Cause(
     "energy-unreadable",
     "an energy counter is listed but gives no reading",
     "The driver answered with an error, or with something that is no number.",
-    Fix(user="Use another route.", admin="Look for the driver's complaint in the kernel log."),
+    Fix(
+        user="Read energy by another route, such as powercap or perf.",
+        admin="Look for the driver's complaint in the kernel log.",
+    ),
 )
 DOMAIN_MISSING = Cause(
     "energy-domain-missing",
-    "this hardware does not measure that domain",
-    "Processors differ: AMD's have no dram domain, and most servers have no psys. No permission "
-    "or driver adds one.",
+    "this hardware has no energy counter for that part",
+    "Each energy counter covers one part of the node, called a domain, and processors differ in "
+    "which they have. AMD's have none for memory (dram), and most servers have no psys. No "
+    "permission or driver adds one.",
     Fix(
         user="Drop the domain for this kind of node, with a [[when]] table in the spec.",
         admin="Record which domains each kind of node has.",
@@ -109,21 +113,23 @@ IGNORES_LOAD = Cause(
 LOAD_UNTRIED = Cause(
     "energy-load-untried",
     "a loaded socket could not be compared with an idle one",
-    "That takes at least half of the socket's CPUs, which must sleep when they have no work.",
+    "To compare them, hwcheck needs at least half of the socket's CPUs, and these must sleep when "
+    "they have no work.",
     Fix(user="Check in a job that has the node to itself (with Slurm, --exclusive)."),
 )
 ENERGY_WRAPS = Cause(
     "energy-wraps",
     "an energy counter can wrap between two readings",
-    "RAPL's counters have 32 bits. A tool that reads them too seldom loses whole laps, so that a "
-    "longer run can seem to take less energy.",
+    "RAPL's counters have 32 bits. When one is full it wraps, and starts again at 0. A tool that "
+    "reads them too seldom misses that, so a longer run can seem to take less energy.",
     Fix(user="Read more often and add up the differences, or use perf's power events."),
 )
 COUNTED_TWICE = Cause(
     "energy-counted-twice",
-    "the job adds up zones that overlap",
-    "Two drivers can list one package, a package holds its cores and graphics, and psys holds the "
-    "packages. A tool that adds every zone reports more than the machine draws.",
+    "the job adds up energy counters that overlap",
+    "The zones in powercap overlap. Two drivers can list the same package (a socket), a package "
+    "includes its cores and graphics, and psys includes the packages. A tool that adds every zone "
+    "reports more than the machine draws.",
     Fix(user="Add each package once, and its dram."),
 )
 SLURM_ENERGY_OFF = Cause(
@@ -149,7 +155,7 @@ SLURM_ENERGY_WRONG = Cause(
 SLURM_ENERGY_UNTRIED = Cause(
     "slurm-energy-untried",
     "Slurm's figure for a job's energy could not be compared",
-    "That takes a job step on one node, Slurm's rapl plugin, an sstat that answers, and energy "
-    "counters that this user can read.",
+    "To compare it, hwcheck needs a job step on one node, Slurm's rapl plugin, an sstat that "
+    "answers, and energy counters that this user can read.",
     Fix(user="Mend what the message names, or drop slurm from [energy]."),
 )

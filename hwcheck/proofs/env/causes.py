@@ -16,7 +16,7 @@ ENV_UNWANTED = Cause(
 )
 ENV_WRONG = Cause(
     "env-wrong",
-    "a variable has another value",
+    "a variable has the wrong value",
     "Once the job's setup has run, it does not equal or match what the spec asks for.",
     Fix(user="Export the right value after the line that sets it."),
 )

@@ -5,7 +5,7 @@ from hwcheck.engine.outcome import Cause, Fix
 NO_FILES_LISTED = Cause(
     "no-files-listed",
     "the spec lists no files",
-    "The area files was required, but there is nothing for it to prove.",
+    "The area `files` was required, but there is nothing for it to prove.",
     Fix(user='Add a table to the spec: [[files]] path = "input.tpr".'),
 )
 FILE_MISSING = Cause(
@@ -61,7 +61,7 @@ INPUT_INVALID = Cause(
 )
 RANKS_MISMATCH = Cause(
     "ranks-mismatch",
-    "an input is made for another number of ranks",
+    "an input is made for a different number of ranks",
     "HPL's P x Q and OpenFOAM's decomposition must equal the job's ranks. With too few ranks "
     "they stop; with too many HPL leaves the rest idle, and their counts spoil the averages.",
     Fix(user="Change the input, or the job's ranks."),

@@ -68,15 +68,22 @@ TABLE = _Metrics(
             Table(
                 {
                     "formula": Text("Events, numbers, brackets and + - * /", _parse_formula),
-                    "answers": MapOf(Number(), "What it must come to in a turn of each workload"),
-                    "tolerance": Number("The share by which it may miss them; 0.01", 0.001, 0.9),
+                    "answers": MapOf(
+                        Number(),
+                        "For each workload, what the formula must give for one turn of its loop",
+                    ),
+                    "tolerance": Number(
+                        "The fraction by which it may miss those answers; by default 0.01",
+                        0.001,
+                        0.9,
+                    ),
                 },
                 required=("formula",),
             ),
             "Your own recipes, by the name of their column",
         ),
     },
-    "Metrics that a campaign needs, each proven on the node",
+    "Metrics such as FLOP/s and memory bandwidth, each proven on the node",
 )
 
 

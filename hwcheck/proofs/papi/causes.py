@@ -48,8 +48,8 @@ PAPI_CRASHED = Cause(
 PAPI_COPIES = Cause(
     "papi-copies",
     "the job's environment names more than one PAPI",
-    "Which copy a program gets depends on how it was linked, so what was proven of one says "
-    "little about the others, and papi_avail may describe a copy that the job does not use.",
+    "Which copy a program gets depends on how it was linked. hwcheck, and papi_avail too, may "
+    "therefore have tested a copy that the job does not use.",
     Fix(user="Load one PAPI only, or name the job's with library under [papi]."),
 )
 PAPI_TOO_OLD = Cause(
@@ -85,8 +85,8 @@ PAPI_COMPONENT_DISABLED = Cause(
     "a PAPI component is of no use on this node",
     "PAPI has the component, but it found no device, driver, library or permission here.",
     Fix(
-        user="Supply what PAPI's reason names, or use another component.",
-        admin="Supply what PAPI's reason names.",
+        user="Provide what PAPI says is missing, or use another component.",
+        admin="Provide what PAPI says is missing.",
     ),
 )
 PAPI_COMPONENT_UNPROVEN = Cause(

@@ -153,7 +153,7 @@ def judge_library(papi: Papi) -> Outcome:
 def judge_listing(papi: Papi) -> Outcome:
     reasons = {name: component["disabled"] for name, component in papi.components().items()}
     active = [name for name, reason in reasons.items() if not reason]
-    idle = [f"{name} ({shorten(reason, 60)})" for name, reason in reasons.items() if reason]
+    idle = [f"{name} ({shorten(reason)})" for name, reason in reasons.items() if reason]
     summary = f"listed as active: {', '.join(active) or 'none'}"
     summary += f"; disabled: {', '.join(idle)}" if idle else ""
     states = {name: reason or "active" for name, reason in reasons.items()}

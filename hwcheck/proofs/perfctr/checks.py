@@ -19,7 +19,7 @@ INTERRUPTS = Check(
 LIST = Check("perfctr.list", "`perfex -L` lists events", [CPU], True, on_host=True)
 COUNT = Check(
     "perfctr.count",
-    "Instructions are within 1% of a known loop",
+    "The count of a known loop's instructions is right to 1%",
     [CPU],
     on_host=True,
     intrusive=True,

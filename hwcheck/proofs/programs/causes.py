@@ -25,7 +25,7 @@ WRONG_CPU = Cause(
 )
 INTERPRETER_MISSING = Cause(
     "interpreter-missing",
-    "what should start the job's program is not there",
+    "the program's interpreter or loader is missing",
     "A script names its interpreter after #!, and a compiled program names its loader. Without "
     "that file the shell says `No such file or directory` of a program that plainly exists.",
     Fix(user="Load the module that has the interpreter, or correct the script's first line."),

@@ -80,7 +80,7 @@ USER_SITE_SHADOWING = Cause(
 )
 PACKAGE_HIDDEN = Cause(
     "package-hidden",
-    "the job gets another copy of a package than the one that was installed for it",
+    "PYTHONPATH hides a package that was installed for the job",
     "PYTHONPATH comes before a venv, a conda environment and ~/.local, so a module's copy of a "
     "package wins over the one that pip has just installed there.",
     Fix(user="Take the folder out of PYTHONPATH, or unload the module that adds it."),
@@ -88,7 +88,8 @@ PACKAGE_HIDDEN = Cause(
 PACKAGE_MISSING = Cause(
     "package-missing",
     "a Python package is not installed",
-    "The job's Python finds no such module. It may have been installed for another Python.",
+    "The job's Python cannot find it. It may have been installed for another Python, or come from "
+    "an environment module that the job does not load.",
     Fix(user="Load the module or activate the venv that has it, or install it in a venv."),
 )
 PACKAGE_VERSION = Cause(

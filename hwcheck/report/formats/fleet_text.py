@@ -76,7 +76,7 @@ def _add_required(page: Page, group: fleet.CauseGroup) -> None:
 def _add_lesser(page: Page, groups: List[fleet.CauseGroup]) -> None:
     if groups:
         page.gap()
-        page.add("Not required:", "", colour=BOLD)
+        page.add("Not required, so the verdict does not depend on these:", "", colour=BOLD)
     for group in groups:
         text = f"{group.title or 'found'}, on {brief(group.nodes)}"
         page.add(f"{group.cause}:", text, 2, COLOURS.get(group.status, BOLD), hang=4)

@@ -14,6 +14,7 @@ from hwcheck.report.page import (
     Page,
     Style,
     cause_title,
+    label_before_summary,
     without_repeats,
 )
 from hwcheck.text import amount, counted, listed
@@ -57,7 +58,9 @@ def _add_verdict(page: Page, node: NodeReport) -> None:
     text = f" {scope}{node.name}{user}; required: {', '.join(node.required) or 'nothing'}"
     page.add(verdict.upper().replace("-", " "), text, colour=COLOURS[verdict])
     if node.scope == "image" and node.facts.get("host_required"):
-        page.add("", "What the host and the runtime withhold counts too. No other host was proven.")
+        page.add(
+            "", "The verdict covers the image on this host and runtime. No other host was proven."
+        )
     elif node.scope == "image":
         page.add("", "The hardware was not proven: that is up to the host that will run the image.")
     elif not any(check.required for check in node.checks):
@@ -83,7 +86,7 @@ def _add_causes(page: Page, node: NodeReport) -> None:
         _add_required_cause(page, node, cause, checks)
     if lesser:
         page.gap()
-        page.add("Not required:", "", colour=BOLD)
+        page.add("Not required, so the verdict does not depend on these:", "", colour=BOLD)
     for cause, checks in lesser.items():
         _add_lesser_cause(page, cause, checks)
 
@@ -103,7 +106,7 @@ def _add_required_cause(page: Page, node: NodeReport, cause: str, checks: List[F
     ids = {check.id for check in checks}
     blocked = sum(check.blocked_by in ids for check in node.checks)
     if blocked:
-        page.add("", f"{counted(blocked, 'check')} above it could not be tried.", 2)
+        page.add("", f"Because of this, {counted(blocked, 'other check')} could not be tried.", 2)
     fixes = [check.fix for check in checks if check.required and check.fix]
     for fix in without_repeats(fixes)[:_MAX_LINES_FOR_A_CAUSE]:
         page.add_fix(fix, indent=2)
@@ -123,7 +126,7 @@ def _add_findings(page: Page, checks: List[Finding], indent: int) -> None:
     labels_of: Dict[str, List[str]] = {}
     for check in checks:
         note = "" if check.waived is None else f" (waived: {check.waived})"
-        labels_of.setdefault(check.summary + note, []).append(check.label)
+        labels_of.setdefault(check.summary + note, []).append(label_before_summary(check))
     shown = list(labels_of.items())[: None if page.style.verbose else _MAX_LINES_FOR_A_CAUSE]
     for summary, labels in shown:
         page.add(listed(labels, 2) + ":", summary, indent, hang=indent + 2)
@@ -175,7 +178,7 @@ def _add_what_works(page: Page, node: NodeReport) -> None:
         page.add("Proven in part:", where, colour=YELLOW)
     lacking = [check.label for check in node.checks if _is_merely_absent(check)]
     if lacking:
-        page.add("Not on this node:", listed(lacking, 10), colour=DIM)
+        page.add("Not on this node, and not required:", listed(lacking, 10), colour=DIM, hang=2)
     tally = f"{len(passes)} of {counted(len(node.checks), 'check')} passed."
     more = " `hwcheck explain CAUSE` says more." if any(c.cause for c in node.checks) else ""
     page.add("", f"{tally} --verbose lists them.{more}")
@@ -185,5 +188,5 @@ def _add_every_check(page: Page, node: NodeReport) -> None:
     for check in node.checks:
         label = check.status.ljust(8) + ("*" if check.required else " ")
         colour = DIM if _is_merely_absent(check) else COLOURS.get(check.status, DIM)
-        page.add(label, f"{check.label}: {check.summary}", colour=colour)
+        page.add(label, f"{label_before_summary(check)}: {check.summary}", colour=colour)
     page.add("", "* required")

@@ -10,15 +10,19 @@ argument_specs:
         type: str
         choices: [user, kernel, system]
         default: user
-        description: What every user may count. perf_event_paranoid becomes 2, 1 or 0.
+        description: >-
+          What every user may count. `user` is their own programs (perf_event_paranoid=2), `kernel`
+          adds the kernel's work for them (1), and `system` adds all that runs on a CPU (0).
       hwcheck_access_tighten:
         type: bool
         default: false
-        description: Also close a node that is more open than the level.
+        description: Also take access away on a node that allows more than this level.
       hwcheck_access_group:
         type: str
         default: hwcheck
-        description: The measurement group, which gets energy and MSR access. Made if needed.
+        description: >-
+          The group whose members may read energy and model-specific registers (MSRs). It is made if
+          needed.
       hwcheck_access_gid:
         type: int
         description: The id that the group gets if it has to be made.
@@ -30,7 +34,9 @@ argument_specs:
       hwcheck_access_energy:
         type: bool
         default: false
-        description: Let the group read powercap's energy counters, and load the RAPL drivers.
+        description: >-
+          Let the group read the processors' energy counters (RAPL) through powercap, and load their
+          drivers.
       hwcheck_access_msr:
         type: bool
         default: false
@@ -49,10 +55,10 @@ argument_specs:
         description: Allow reading counters without a system call.
       hwcheck_access_nofile:
         type: int
-        description: The least limit on open files for every login.
+        description: Let every login have at least this many open files.
       hwcheck_access_memlock:
         type: raw
-        description: The least limit on locked memory for every login, in KiB or "unlimited".
+        description: Let every login lock at least this much memory, in KiB or "unlimited".
       hwcheck_access_job_level:
         type: str
         choices: [kernel, system]
@@ -60,7 +66,7 @@ argument_specs:
       hwcheck_access_job_comment:
         type: str
         default: hwcheck
-        description: The word in its --comment by which a job asks for that level.
+        description: The word that a job puts in its --comment to ask for that level.
       hwcheck_access_job_hooks:
         type: str
         default: /etc/slurm

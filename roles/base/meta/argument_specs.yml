@@ -6,11 +6,13 @@ argument_specs:
         type: str
         choices: [auto, node, container, image]
         default: auto
-        description: What the host is. Only on a node are the running kernel's settings touched.
+        description: >-
+          What kind of host this is. The running kernel's settings are changed only on a node.
       hwcheck_base_package_folder:
         type: str
         description: A folder of .deb or .rpm files on the node, used in place of its repositories.
       hwcheck_base_pipelining:
         type: bool
         default: true
-        description: One SSH call a task. Turn it off where sudo has requiretty.
+        description: >-
+          Use one SSH call for each task, which is faster. Turn it off where sudo has requiretty.

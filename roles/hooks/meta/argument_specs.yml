@@ -30,10 +30,14 @@ argument_specs:
       hwcheck_hooks_access_per_job:
         type: bool
         default: false
-        description: The site's own prolog grants counter access, so its lack never drains a node.
+        description: >-
+          Set this if your own prolog grants access to counters. Lack of access then never drains a
+          node.
       hwcheck_hooks_user:
         type: str
-        description: The user to check as, needed with the role site. Unset, root, who also tries access as nobody.
+        description: >-
+          The user to check as, which you must set if you use the role site. By default root, who
+          also tries access as the user nobody.
       hwcheck_hooks_slurm_folder:
         type: str
         default: /etc/slurm

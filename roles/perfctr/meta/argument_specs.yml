@@ -4,7 +4,7 @@ argument_specs:
     description: With hwcheck_kernel_enabled it also patches, builds and boots the kernel.
     options:
       hwcheck_perfctr_enabled:
-        description: Nothing is done without it.
+        description: The role does nothing unless this is true.
         type: bool
         default: false
       hwcheck_perfctr_source:

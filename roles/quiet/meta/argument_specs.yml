@@ -8,10 +8,13 @@ argument_specs:
         description: Whether setup.yml applies the role.
       hwcheck_quiet_governor:
         type: str
-        description: Every CPU's frequency governor, or "unchanged". Unset, performance where there is one.
+        description: >-
+          Every CPU's frequency governor, or "unchanged". By default performance, where the node has
+          governors.
       hwcheck_quiet_turbo:
         type: raw
-        description: Whether turbo (boost) is on, or "unchanged". Unset, off where the kernel controls it.
+        description: >-
+          Whether turbo (boost) is on, or "unchanged". By default off, where the kernel controls it.
       hwcheck_quiet_hugepages:
         type: str
         choices: [always, madvise, never, unchanged]

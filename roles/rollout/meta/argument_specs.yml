@@ -9,15 +9,20 @@ argument_specs:
       hwcheck_rollout_batch:
         type: str
         default: 20%
-        description: How many nodes are drained and changed at once. A number, or a share of the run's nodes.
+        description: >-
+          How many nodes are drained and changed at once. A number, or a percentage of the run's
+          nodes.
       hwcheck_rollout_max_failures:
         type: str
         default: "0"
-        description: No further batch begins once more nodes than this have failed. A number or a share.
+        description: >-
+          No further batch begins once more nodes than this have failed. A number or a percentage.
       hwcheck_rollout_wait:
         type: int
         default: 86400
-        description: The seconds to wait for a drained node's jobs. After that it is resumed, unchanged.
+        description: >-
+          How many seconds to wait for a drained node's jobs to end. After that the node is resumed,
+          unchanged.
       hwcheck_rollout_despite_jobs:
         type: bool
         default: false

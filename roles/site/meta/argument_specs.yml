@@ -18,7 +18,9 @@ argument_specs:
       hwcheck_site_batch:
         type: bool
         default: true
-        description: Reach bash scripts that follow no login, through BASH_ENV in /etc/environment.
+        description: >-
+          Also give the variables to bash scripts that start without a login, through BASH_ENV in
+          /etc/environment.
       hwcheck_site_work_areas:
         type: list
         elements: dict
@@ -100,7 +102,7 @@ argument_specs:
         type: list
         elements: str
         default: []
-        description: What must import in it for the node to be ready.
+        description: Python modules that must import in it for the node to be ready.
       hwcheck_site_cms_sw_dir:
         type: str
         description: VO_CMS_SW_DIR. Setting it turns the CMS layout on.

@@ -8,7 +8,9 @@ argument_specs:
         description: Whether setup.yml applies the role.
       hwcheck_verify_user:
         type: str
-        description: Who to check as. By default the measurement group's first member, or nobody.
+        description: >-
+          The user to check as. By default the first member of hwcheck_access_group, or else the
+          user nobody.
       hwcheck_verify_strict:
         type: bool
         default: false
@@ -16,7 +18,7 @@ argument_specs:
       hwcheck_verify_thorough:
         type: bool
         default: false
-        description: Add the proofs that take a second or more.
+        description: Also run the slower checks, which take a second or more.
       hwcheck_verify_report_folder:
         type: str
         description: A folder on the controller that gets each host's report as HOST.json.

@@ -66,6 +66,12 @@ def test_the_first_fix_gives_all_the_access_that_the_spec_needs(tmp_path, table,
     fix = findings(node, "counters", {"counters": table})["counters.access"].fix
     assert fix["ansible"] == {"hwcheck_access_level": level}
     assert f"perf_event_paranoid={setting} " in fix["admin"]
+    purpose = {
+        2: "Set ",
+        1: "To let users count in kernel mode: ",
+        0: "To let users count whole CPUs: ",
+    }
+    assert fix["admin"].startswith(purpose[setting])
 
 
 def test_the_open_is_trusted_over_the_setting(tmp_path):

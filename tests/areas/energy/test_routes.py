@@ -266,10 +266,12 @@ def test_closed_rapl_beside_an_open_sensor_fails_only_if_required(tmp_path, requ
                 raise OSError(errno.EACCES, "Permission denied")
             return super().read_bytes(path, *limit)
 
-    node = RootOnly(tmp_path, {**BARE, **POWERCAP, **cray(accel0_energy=1)})
+    core = {f"{ZONE}:0/name": "core", f"{ZONE}:0/energy_uj": 0}
+    node = RootOnly(tmp_path, {**BARE, **POWERCAP, **core, **cray(accel0_energy=1)})
     found = check_area(node, Plan({}, ["energy"], required, passive=True), "energy", {})
     (package,) = (finding for finding in found if finding.label == "energy.domain package")
     assert result(package) == (status, "energy-denied")
+    assert package.summary.endswith("/energy_uj or any other counter in powercap")
 
 
 def test_a_guest_that_has_rapl_is_not_told_that_it_is_hidden(check):

@@ -7,7 +7,7 @@ PROGRAM = Check("launch.program", "The program exists, can be executed, and is f
 LIBRARIES = Check("launch.libraries", "The loader resolves its libraries and symbol versions")
 PYTHON = Check("launch.python", "Its Python starts, and is the one that the job means")
 SCRIPT = Check("launch.script", "That Python compiles the script and the modules beside it")
-IMPORTS = Check("launch.imports", "What the script is sure to import does import")
+IMPORTS = Check("launch.imports", "The imports that the script always makes all work")
 SHADOWING = Check("launch.shadowing", "No file or other copy hides what it imports")
 
 OF_PYTHON = PythonChecks(

@@ -5,8 +5,8 @@ from hwcheck.engine.outcome import Cause, Fix
 NO_MODULE_SYSTEM = Cause(
     "no-module-system",
     "the job's shell has no `module` command",
-    "`module` is a shell function that the site's profile defines. A shell that is no login "
-    "shell, as under cron, ssh with a command or --user, never reads that profile.",
+    "`module` is a shell function that the site's profile defines. Only a login shell reads that "
+    "profile. Shells under cron, `ssh NODE COMMAND` or --user do not.",
     Fix(
         user='Set shell = "bash --login" in [job] and start the job script with #!/bin/bash '
         "--login, or source the module system's script for your shell first.",
