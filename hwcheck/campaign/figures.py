@@ -9,7 +9,19 @@ import math
 import mmap
 import os
 import re
-from typing import Any, Dict, Iterable, List, Match, NamedTuple, Optional, Pattern, Sequence
+from collections import Counter
+from typing import (
+    Any,
+    Dict,
+    Iterable,
+    Iterator,
+    List,
+    Match,
+    NamedTuple,
+    Optional,
+    Pattern,
+    Sequence,
+)
 
 from hwcheck import secrets, textfile, values
 from hwcheck.campaign import causes
@@ -17,6 +29,7 @@ from hwcheck.campaign.measurement import Measurement
 from hwcheck.campaign.typed_json import build
 from hwcheck.engine.outcome import Outcome, failed, passed, warned
 from hwcheck.errors import InputError
+from hwcheck.model import Finding
 from hwcheck.node.files import atomic_write
 from hwcheck.proofs.metrics.recipes import OUR_COLUMNS
 from hwcheck.text import shorten
@@ -29,6 +42,11 @@ _EXPONENT = rb"[eEdD][-+]?\d+"
 _NUMBER = re.compile(rb"[-+]?(?:\d+\.?\d*|\.\d+)(?:%s)?" % _EXPONENT)
 _GROUPED = re.compile(rb"[-+]?\d{1,3}(?:(?:,\d{3})+\.\d+|(?:,\d{3}){2,})")
 _REST_OF_NUMBER = re.compile(rb"(?:[.,]?\d){0,200}(?:\.?%s)?" % _EXPONENT)
+# Where the pattern goes on beside the brackets, a comma, a sign or a lone letter is its own.
+_SURE_REST = re.compile(rb"(?:\.?\d){0,200}(?:\.?[eEdD][-+]\d+)?")
+_DIGITS_BEFORE = rb"(?:\d[\d.%s]*(?:[eEdD][-+]\d*|[eE]\d*)?|(?<=\s)\.\d*)"
+_SURE_START = re.compile(rb"(?:(?<![\w.-])-)?%s\Z" % (_DIGITS_BEFORE % b""))
+_START_OF_NUMBER = re.compile(rb"(?:(?<![\w.-])-)?%s?\Z" % (_DIGITS_BEFORE % b","))
 _MAX_NUMBER, _MAX_BYTES = 1e20, 64 * 1024 * 1024
 
 
@@ -138,10 +156,17 @@ def _search(folder: str, pattern: Pattern[bytes]) -> _Noted:
 
 
 def _printed(match: Match[bytes]) -> bytes:
-    """Returns the group, with the rest of its number: ([0-9.]+) must not cut 1.5e+03 to 1.5."""
-    is_open_ended = match.end(1) == match.end()
-    rest = _REST_OF_NUMBER.match(match.string, match.end()) if is_open_ended else None
-    return ((match.group(1) or b"") + (rest.group() if rest else b"")).strip()[:200]
+    """Returns the group's whole number: ([0-9.]+) must not cut 1.5e+03 to 1.5, or to 03."""
+    (start, end), text = match.span(1), match.string
+    if start == end:
+        return b""
+    before = _START_OF_NUMBER if start == match.start() else _SURE_START
+    after = _REST_OF_NUMBER if end == match.end() else _SURE_REST
+    # A group that starts with a blank or a sign has the start of its number.
+    is_cut = text[start : start + 1] in b"0123456789."
+    head = before.search(text, max(start - 60, 0), start) if is_cut else None
+    rest = None if text[end - 1 : end].isspace() else after.match(text, end)
+    return text[head.start() if head else start : rest.end() if rest else end].strip()[:200]
 
 
 def _value(text: bytes) -> Optional[float]:
@@ -173,6 +198,16 @@ def add_to(run: Measurement, folders: Iterable[str]) -> None:
             by_name.setdefault(name, []).append(noted)
     for name, ranks in by_name.items():
         run.noticed.append(causes.finding(causes.FIGURE, _add(run, name, ranks), name))
+
+
+def judge(runs: Sequence[Measurement]) -> Iterator[Finding]:
+    """Warns of each figure for which only some of a row's runs were searched."""
+    own = [run for run in runs if run.is_own]
+    found = Counter(f.subject for run in own for f in run.noticed if f.id == causes.FIGURE.id)
+    for name, times in found.items():
+        if times < len(own):
+            summary = f"{len(own) - times} of {len(own)} runs were made without this --figure"
+            yield causes.finding(causes.FIGURE, warned(causes.FIGURE_MISSING, summary), name)
 
 
 def _add(run: Measurement, name: str, ranks: Sequence[_Noted]) -> Outcome:

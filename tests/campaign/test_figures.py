@@ -41,6 +41,17 @@ def taken(tmp_path, option, *outputs):
         (r"t=^T\n(\S+)$", "T\n-3\n", -3),
         (r"t=(\S+) µs", "\0 4 µs", 4),
         (PLAIN, "T: 2\nT: 2\n", 2),
+        ("t=([0-9.]+) MB/s", "at 1.5e+03 MB/s", 1500),
+        (r"t=(\d+) MB/s", "at 1,234.5 MB/s", 1234.5),
+        (r"t=(\d+) s", "took .25 s", 0.25),
+        (r"t=(\d+) s", "took....25 s", 25),
+        ("t=([0-9.]+) K", "T=-3.5 K", -3.5),
+        ("t=([0-9.]+) K", "phase-3.5 K", 3.5),
+        ("t=T.*([0-9.]+)", "T: -1234.5e-01", -123.45),
+        (PLAIN + ".*MB", "T: 1.5e+03 MB", 1500),
+        (r"t=\d,(\d+)", "7,234", 234),
+        (r"t=(\d+)d\d+h", "2d05h", 2),
+        (r"t=T(\s+\d+\s+)", "T 7 8", 7),
     ],
 )
 def test_the_whole_number_is_taken(tmp_path, option, text, value):
@@ -125,3 +136,8 @@ def test_the_text_leads_with_it_and_has_numa_counters_only_on_request(run, tmp_p
     assert not any("numa_hit" in line for line in lines)
     was_read = bool(records(tmp_path)[0]["numastat"]["after"])
     assert ("numa_hit" in run("--verbose", *words).stderr) == was_read
+
+
+def test_runs_that_were_added_without_it_are_named(run, tmp_path):
+    run("--figure", PLAIN, "--", "echo", "T: 2")
+    assert "t: 3 of 6 runs were made without" in run("--repeat=2", "--", "echo", "T: 2").stderr

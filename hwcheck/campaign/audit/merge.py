@@ -3,7 +3,7 @@
 import re
 from typing import Any, Dict, Iterable, Iterator, List, Optional, Sequence, Set, Tuple
 
-from hwcheck.campaign import causes, event_meanings, likeness
+from hwcheck.campaign import causes, event_meanings, figures, likeness
 from hwcheck.campaign.audit import balance, derived, flags, metric_columns
 from hwcheck.campaign.audit.spread import Sample, Spread
 from hwcheck.campaign.causes import finding
@@ -197,7 +197,7 @@ def judge(row: Row, anchors: Sequence[str], tolerance: float) -> List[Finding]:
     if ipc and ipc.mean and not any("ipc" in derived.ratios(run.counters) for run in runs):
         found.append(finding(causes.IPC, flags.judge_ipc(ipc.mean)))
     judged = {each.subject for each in found if each.cause}
-    found += balance.judge(row.across_ranks)
+    found += [*balance.judge(row.across_ranks), *figures.judge(row.runs)]
     return found + list(_repeats(row, runs, tolerance, judged))
 
 
