@@ -20,6 +20,7 @@ SCHEMA = 1
 FORMAT = "hwcheck-run"
 MARKER, RECORD, PAT_REPORT = "campaign.json", "record.json", "pat_report.txt"
 _RANK_FILE = re.compile(r"rank[0-9]+\.json")
+_RUN_FOLDER = re.compile(r"[\w-]+\.[0-9]+(\.rank[0-9]+)?")
 _MAX_BYTES = 64 * 1024 * 1024
 
 
@@ -170,6 +171,20 @@ def is_record(path: str) -> bool:
             with open(path, "rb") as file:
                 return f'"{FORMAT}"' in textfile.decode(file.read(100))
     return False
+
+
+def of_its_launch(path: str) -> str:
+    """Returns the path of the launcher's record for a rank's file, and else the path."""
+    folder, name = os.path.split(path)
+    whole = os.path.join(folder, RECORD)
+    return whole if _RANK_FILE.fullmatch(name) and os.path.exists(whole) else path
+
+
+def is_run_folder(path: str) -> bool:
+    """Returns whether `run` made the folder for a run, which may have been a warm-up or cut off."""
+    configuration, name = os.path.split(os.path.abspath(path))
+    marker = os.path.join(os.path.dirname(configuration), MARKER)
+    return bool(_RUN_FOLDER.fullmatch(name)) and os.path.exists(marker)
 
 
 def is_report(path: str) -> bool:

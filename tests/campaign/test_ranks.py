@@ -12,7 +12,7 @@ from hwcheck.campaign.run.launchers import ranks_here
 from hwcheck.node.pmu.command_counters import count
 from tests.campaign.running import audit, flags, records, script
 from tests.campaign.samples import parsed
-from tests.support import CHECKOUT
+from tests.support import CHECKOUT, hwcheck
 
 RECORD = min((CHECKOUT / "tests/compatibility/saved").rglob("record.json")).read_text()
 LAUNCHER = """
@@ -44,6 +44,17 @@ def test_a_campaign_under_a_launcher_that_is_named(run, tmp_path):
     assert not any(b"hunter2" in data for data in kept)
     (tmp_path / "r/default/A.1/rank0.json").unlink()
     assert flags(audit(tmp_path)) == {"ranks-missing": "fail"}
+
+
+def test_a_warm_up_is_no_run_and_a_ranks_file_stands_for_its_launch(run, tmp_path):
+    script(tmp_path, "start", LAUNCHER)
+    run("-e", "page-faults", "--warmup=1", "--launcher=./start", "--", "true")
+    for paths in (["r/default"], ["r/default/A.1/rank1.json", "r/default/A.1/record.json"]):
+        result = hwcheck("audit", "--format=json", *paths, cwd=str(tmp_path))
+        assert ([f["set"] for f in json.loads(result.stdout)["files"]], result.stderr) == (
+            ["A"],
+            "",
+        )
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ def read(paths: Sequence[str], given: Dict[str, str]) -> Tuple[List[Measurement]
     seen, top = set(), labels.top_of(paths)
     for path in paths:
         before, is_new = len(runs) + len(own), False
-        for file in _files(path) if os.path.isdir(path) else [path]:
+        for file in _files(path) if os.path.isdir(path) else [records.of_its_launch(path)]:
             if os.path.realpath(file) in seen:
                 continue
             seen.add(os.path.realpath(file))
@@ -55,6 +55,8 @@ def _files(top: str) -> Iterator[str]:
         elif records.RECORD in names:
             subfolders.clear()
             yield os.path.join(folder, records.RECORD)
+        elif records.is_run_folder(folder):  # With no record, it is no result.
+            subfolders.clear()
         else:
             subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
             skipped = _STREAMS if _PERFEX_COUNTS in names else ()
