@@ -112,10 +112,13 @@ def test_the_merged_files_are_those_of_an_audit_whatever_has_changed(run, tmp_pa
             assert (tmp_path / f"r/results.{name}").read_text() == whole
 
     for label, command in (("ranks=2", "true"), ("ranks=3", "false"), ("ranks=4", "true")):
-        run("--label", label, "--", command)
+        run("--label", label, "--figure=t=(1)", "--", command)
     agrees()
     (tmp_path / "r/ranks=2/B.1/record.json").unlink()
     (tmp_path / "r/ranks=3/.merged").write_text("damaged")
+    run("--label=ranks=4", "--", "true")
+    agrees()
+    (tmp_path / "r/ranks=2/A.1/figures.json").write_text("{}")  # In place, as an editor may.
     run("--label=ranks=4", "--", "true")
     agrees()
     (tmp_path / "r/ranks=5").mkdir()

@@ -96,8 +96,11 @@ def _stamp(configuration: str, stated: Expectations) -> str:
     seen: List[Any] = [__version__, stated.tolerance]
     for path in records.paths_of_configuration(configuration):
         with suppress(OSError):
-            record, run = os.stat(path), os.stat(os.path.dirname(path))
-            seen += [path, record.st_size, record.st_mtime_ns, run.st_mtime_ns]
+            run = os.path.dirname(path)
+            for name in sorted(os.listdir(run)):
+                if name.endswith((".json", records.PAT_REPORT)):
+                    file = os.stat(f"{run}/{name}")
+                    seen += [run, name, file.st_size, file.st_mtime_ns, file.st_ctime_ns]
     return ascii(seen)
 
 
