@@ -160,6 +160,14 @@ def test_metrics_are_compared_and_more_energy_is_worse():
     assert expected.items() <= verdicts(found).items() and found.verdict == "worse"
 
 
+def test_a_faster_program_with_a_lower_ipc_is_no_regression():
+    old = timed(*STEADY, counters={"instructions": 4.1e9, "cycles": 2e9})
+    lean = {"instructions": 1.1e9, "cycles": 1e9}
+    found = compared(old, timed(*(each / 2 for each in STEADY), counters=lean), only_worse=True)
+    assert (verdicts(found)["ipc"], found.verdict, found.exit_code) == ("worse", "better", 0)
+    assert compared(old, timed(*STEADY, counters=lean), only_worse=True).exit_code == 1
+
+
 def test_the_user_says_which_way_the_programs_figure_is_good():
     old, new = ([made(s, printed={"triad": s * rate}) for s in STEADY] for rate in (100, 80))
     assert compared(old, new, only_worse=True).exit_code == 1

@@ -45,7 +45,6 @@ _RATIOS = {
 }
 _TOTALS = (FLOPS, "double_flops", "single_flops", BYTES, JOULES)
 ORDER = (*_RATIOS, *_TOTALS, "l1d_misses", "l2_misses", "l3_misses")
-HIGHER_IS_BETTER = {name for name in _RATIOS if "flop" in name} | {"memory_gb_per_s"}
 # Each is one event, whose count has a column already.
 _NOT_SHOWN = ("instructions", "branches", "branch_misses", _SECONDS)
 # Every audit has these, from derived.py. They are a metric's only where that was asked for.

@@ -91,6 +91,14 @@ class Pair(NamedTuple):
             and bool({*DIFFERENT, SAME, NOISE}.intersection(verdicts))
         )
 
+    @property
+    def may_be_worse(self) -> bool:
+        """The main figures decide: a faster program may well have a lower IPC or bandwidth."""
+        main = {each.verdict for each in self.changes if each.is_main}
+        if main.intersection(DIFFERENT):
+            return WORSE in main or DIFFERS in main
+        return any(each.verdict == WORSE for each in self.changes)
+
 
 class Comparison:
     def __init__(self, old: Audit, new: Audit, question: Question) -> None:
@@ -177,11 +185,11 @@ class Comparison:
 
     @property
     def exit_code(self) -> int:
-        for each in self.changes:
-            may_be_worse = each.verdict == WORSE or (each.verdict == DIFFERS and each.is_main)
-            if may_be_worse if self.question.only_worse else each.verdict in DIFFERENT:
-                return 1
-        return 0 if self._is_judged else 3
+        if self.question.only_worse:
+            is_reported = any(pair.may_be_worse for pair in self.pairs)
+        else:
+            is_reported = any(each.verdict in DIFFERENT for each in self.changes)
+        return 1 if is_reported else 0 if self._is_judged else 3
 
     def to_json(self) -> Dict[str, Any]:
         return {
