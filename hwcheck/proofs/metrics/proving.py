@@ -1,10 +1,10 @@
 """Holds one recipe to its known answers."""
 
 import math
-from typing import List, Sequence, Set
+from typing import Callable, List, Sequence, Set
 
 from hwcheck.engine.outcome import Fix, Outcome, StopCheck, absent, failed, unknown
-from hwcheck.node import cpulist
+from hwcheck.node import Node, cpulist
 from hwcheck.node.pmu.counting import Trial
 from hwcheck.node.system import facts
 from hwcheck.proofs.counters import streaming, values
@@ -62,15 +62,20 @@ def _of_a_process(counter: Counter, quantity: str, text: str, bounds: Bounds) ->
     # A term of ours for prefetches may stay at 0, and its quantity's proof is loose anyway.
     is_exact = all(bound.exact for bound in bounds)
     is_ours = any(recipe.formula == text for recipe in RECIPES.get(quantity, ()))
-    untried = [name for name in events if name not in triggered]
-    if untried and (is_exact or not is_ours):
-        summary = f"no workload of {quantity} triggered {listed(untried)}"
-        raise StopCheck(failed(causes.RECIPE_UNTRIED, summary))
+    if is_exact or not is_ours:
+        _require_triggered(quantity, events, triggered)
     caveat = ""
     if quantity == FLOPS and "sve" in facts.first_cpu(counter.node).get("Features", "").split():
         caveat = "its proof has no SVE instructions"
     proof = EXACT if is_exact and not caveat else LOOSE
     return Proven(quantity, text, proof, values.description(readings), caveat)
+
+
+def _require_triggered(quantity: str, events: Sequence[str], triggered: Set[str]) -> None:
+    untried = [name for name in events if name not in triggered]
+    if untried:
+        summary = f"no workload of {quantity} triggered {listed(untried)}"
+        raise StopCheck(failed(causes.RECIPE_UNTRIED, summary))
 
 
 def _refusal(fault: Outcome) -> Outcome:
@@ -81,11 +86,17 @@ def _refusal(fault: Outcome) -> Outcome:
 
 def _of_the_node(counter: PerfCounter, quantity: str, text: str, bounds: Bounds) -> Proven:
     """Proves it from one CPU of each NUMA node, so that every unit gets its turn."""
-    cpus = streaming.cpus(counter.layout)
+    cpus, events = streaming.cpus(counter.layout), formula.parse(text).events
+    triggered: Set[str] = set()
+
+    def measure(workload: str, cpu: int) -> List[float]:
+        counts = counter.count_stream(events, workload, cpu)
+        triggered.update(name for name in events if counts.net[name] >= _TRIGGERED)
+        return _value(text, counts)
+
     scale = min(bound.least for bound in bounds if bound.triggers)
-    results = [
-        [_settle(counter, quantity, text, bound, cpu, scale) for cpu in cpus] for bound in bounds
-    ]
+    name = _named(quantity, text)
+    results = [[_settle(measure, name, bound, cpu, scale) for cpu in cpus] for bound in bounds]
     seen = (f"{_span(own)} a turn of {bound.workload}" for bound, own in zip(bounds, results))
     summary = f"counted {' and '.join(seen)}, from {counted(len(cpus), 'NUMA node')}"
     is_exact = all(bound.exact for bound in bounds)
@@ -94,19 +105,27 @@ def _of_the_node(counter: PerfCounter, quantity: str, text: str, bounds: Bounds)
         is_exact = max(map(max, results)) <= answers.EXACT_BYTES
         if streaming.has_other_memory(counter.layout):
             caveat = "it leaves out the node's high-bandwidth memory or memory-side cache"
+        elif _has_memory_without_cpus(counter.node):
+            caveat = "it may leave out the NUMA nodes that have no CPUs, such as CXL memory"
+    else:  # For memory_bytes, an empty channel's event rightly stays at 0.
+        _require_triggered(quantity, events, triggered)
     proof = EXACT if is_exact and not caveat else LOOSE
     summary += "; exact" if is_exact else "; within loose bounds"
     return Proven(quantity, text, proof, summary, caveat, node_wide=True)
 
 
+def _has_memory_without_cpus(node: Node) -> bool:
+    memory, cpus = (node.read_cpus(f"{facts.NUMA_FOLDER}/has_{n}") for n in ("memory", "cpu"))
+    return bool(memory and cpus and set(memory) - set(cpus))
+
+
 def _settle(
-    counter: PerfCounter, quantity: str, text: str, bound: Bound, cpu: int, scale: float
+    measure: Callable[[str, int], List[float]], name: str, bound: Bound, cpu: int, scale: float
 ) -> float:
     """Returns the formula's value for a turn, of the first try that is quiet and right."""
     quiet = []
     for _ in range(_TRIES):
-        counts = counter.count_stream(formula.parse(text).events, bound.workload, cpu)
-        net, gross = _value(text, counts)
+        net, gross = measure(bound.workload, cpu)
         if gross < bound.least:  # Other work only adds.
             quiet.append(gross)
             break
@@ -114,7 +133,7 @@ def _settle(
             if bound.least <= net <= bound.most:
                 return net
             quiet.append(net)
-    name, where = _named(quantity, text), f"{bound.workload} on {cpulist.named([cpu])}"
+    where = f"{bound.workload} on {cpulist.named([cpu])}"
     if not quiet:
         summary = f"{name} cannot be proven: other work added {gross - net:.3g} a turn of {where}"
         raise StopCheck(unknown(causes.NODE_SHARED, summary))

@@ -11,7 +11,7 @@ from hwcheck.node.pmu.x86_workloads import ARITHMETIC_PER_TURN
 from hwcheck.proofs.metrics import formula, recipes, wanted
 from hwcheck.proofs.metrics.choosing import Chooser
 from hwcheck.proofs.metrics.counting import Counter, Counts, PerfCounter
-from tests.support import FakeNode
+from tests.support import FakeNode, write_tree
 
 # FP_ARITH_INST_RETIRED's unit masks, from Linux's tables.
 MASKS = {
@@ -192,6 +192,24 @@ def test_memory_must_count_a_stream_in_each_direction(tmp_path, knows, read, wri
     lines = {"read": read, "write": write}
     outcome, proven = chosen(Controllers(node_with(tmp_path, AVX2), knows, lines, noise), "memory")
     assert (proven[0].proof if proven else outcome.cause.id) == result
+
+
+def test_memory_without_cpus_is_named(tmp_path):
+    lists = {"has_memory": "0-2", "has_cpu": "0-1"}
+    node = node_with(tmp_path, AVX2)
+    write_tree(tmp_path / "sys/devices/system/node", lists)
+    outcome, (recipe,) = chosen(
+        Controllers(node, "count_[a-z]+/", {"read": 1, "write": 1}), "memory"
+    )
+    assert (outcome.cause.id, recipe.proof) == ("metric-partial", "loose")
+
+
+@pytest.mark.parametrize(("text", "is_taken"), [("u/read/", True), ("u/read/ + u/other/", False)])
+def test_each_of_a_users_uncore_events_must_be_triggered(tmp_path, text, is_taken):
+    units = Controllers(node_with(tmp_path, AVX2), "", {"read": 1})
+    units.require = lambda event: None
+    outcome, proven = chosen(units, "mine", mine={"formula": text, "answers": {"stream-read": 1}})
+    assert proven if is_taken else outcome.cause.id == "recipe-untried"
 
 
 @pytest.mark.parametrize(
