@@ -55,7 +55,11 @@ def _of_a_process(counter: Counter, quantity: str, text: str, bounds: Bounds) ->
         return trials
 
     kinds = counter.kinds_of_core()
-    readings = [each for cpus in kinds for each in values.read(measure, [bounds], cpus)[0]]
+    # Most wrong recipes miss the first answer, and each miss is tried several times.
+    first = next(bound for bound in bounds if bound.triggers)
+    readings = values.read(measure, [(first,)], kinds[0][:1])[0]
+    if readings[0].is_right or not readings[0].total:
+        readings = [each for cpus in kinds for each in values.read(measure, [bounds], cpus)[0]]
     fault = values.fault_in({_named(quantity, text): readings})
     if fault:
         raise StopCheck(_refusal(fault))

@@ -11,7 +11,7 @@ from tests import ledger
 from tests.campaign.samples import audited
 from tests.lab.test_x86_model_rig import CHANNELS, MIB, TURNS, loops
 from tests.lab.x86_guest import X86Guest
-from tests.support import checked_in
+from tests.support import Checked
 
 pytestmark = pytest.mark.rig
 slow = pytest.mark.slow
@@ -44,6 +44,12 @@ def ran(guest, options, command, user="alice", prefix=ONE_CPU):
     if merged:
         ledger.note_audit(merged)
     return done, merged and merged["configurations"][0]
+
+
+def checked_in(guest, spec, user="alice", prefix=""):
+    guest.put("/tmp/spec.toml", spec)
+    line = f"{prefix} /hwcheck --spec /tmp/spec.toml --format json"
+    return Checked(guest.run(line, user=user, timeout=1800))
 
 
 def mean(row, name):
@@ -80,7 +86,8 @@ def test_likwid_counts_the_same_flops(model):
             (row,) = audited(text).rows
             (name,) = (name for name in row.proofs if name.endswith("flops"))
             print(kind, "LIKWID", round(own), "and from its file", name, row.figures[name].mean)
-            assert [own, row.figures[name].mean] == approx([per_turn * TURNS] * 2, rel=0.01)
+            assert row.figures[name].mean == approx(per_turn * TURNS, rel=0.001)
+            assert own == approx(per_turn * TURNS, rel=0.03)  # It rounds the time to 0.1 ms.
             assert row.proofs[name] == "none"
 
 
