@@ -19,6 +19,7 @@ from hwcheck.errors import InputError
 from hwcheck.model import Finding, NodeReport, Report
 from hwcheck.node import LiveNode
 from hwcheck.node.pmu import event_names
+from hwcheck.proofs.metrics import formula, wanted
 from hwcheck.spec import toml
 from tests.hardening import fuzzing, samples
 from tests.support import CHECKOUT, findings, write_tree
@@ -88,6 +89,12 @@ READERS = {
     "Characters in the `nodes` of a `[[when]]`": lambda n: nodeset.parse("n" * n),
     "Characters in a perf event's name": lambda n: event_names.parse("e" * n),
     "Events in a plan": lambda n: event_lists.split_names([f"r{each}" for each in range(n)]),
+    "Recipes in `[metrics]`": lambda n: wanted.TABLE.validate(
+        {"recipes": {f"r{each}": {"formula": "a", "answers": {"loop": 1}} for each in range(n)}},
+        "metrics",
+    ),
+    "Characters in a formula": lambda n: formula.parse("a" * n),
+    "Events in a formula": lambda n: formula.parse("+".join(f"e{each}" for each in range(n))),
     "A job script for `--from-job`": lambda n: init.main(["--from-job", padded("true #", n)]),
     "Setup lines drafted from it": lambda n: from_job.draft("A=1\n" * n, "job.sh"),
     "The file of `--event-list`": lambda n: planned(listing=n),
