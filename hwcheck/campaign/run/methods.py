@@ -27,7 +27,6 @@ from hwcheck.text import last_line
 if TYPE_CHECKING:
     from hwcheck.node.papi.papi_counters import Attaching
 
-_CLOCKS = ((1, 0), (1, 1))
 _EXPERIMENT = "experiment"
 _REPORT_SECONDS = 4 * 3600
 
@@ -141,8 +140,6 @@ class PerfMethod(_Counting):
         if may_widen and not (name.modes or placement.system_wide):
             event = self.node.probe(command_counters.in_every_allowed_mode, event)
         scale, unit = resolving.unit_of(self.source.layout, placement)
-        if (event.type, event.config) in _CLOCKS:
-            scale, unit = 1e-6, "msec"
         unit = JOULES if unit == "Joules" else unit
         cpus = placement.cpus if placement.system_wide else []
         return CommandEvent(placement.name, placement.pmu, event, cpus, scale, unit)

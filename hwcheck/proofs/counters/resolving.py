@@ -11,6 +11,7 @@ from hwcheck.proofs.counters import causes, known_answers, quantities
 from hwcheck.proofs.counters.placement import Layout, Placement, is_topdown_metric
 from hwcheck.text import listed, suggestion
 
+_CLOCKS = ((SOFTWARE, 0), (SOFTWARE, 1))
 _MODE_FLAGS = {"u": perf_event.USER_ONLY, "k": perf_event.KERNEL_ONLY, "ku": 0}
 
 # What x86 and POWER, Arm, and Apple call the generic events in sysfs.
@@ -102,7 +103,9 @@ def is_named(layout: Layout, text: str) -> bool:
 
 
 def unit_of(layout: Layout, placement: Placement) -> Tuple[float, str]:
-    """Returns the scale and the unit that sysfs gives an event, as perf would show it."""
+    """Returns the scale and the unit in which perf would show an event."""
+    if (placement.event.type, placement.event.config) in _CLOCKS:
+        return 1e-6, "msec"
     terms = event_names.parse(placement.name).terms
     if not terms:
         return 1, ""
