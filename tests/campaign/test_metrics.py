@@ -194,6 +194,13 @@ ALL = (FLOPS, MEMORY, ENERGY)
 WHOLE = {ZEN: 8e9, "low": 3e7, "high": 2e7}
 
 
+def test_a_users_recipe_does_not_take_an_events_column():
+    audit = merged(record("A", 1, {"cycles": 4e9}, [Proven("cycles", "cycles / 2", "exact", "")]))
+    for name in ("csv", "runs"):
+        (cells,) = csv.DictReader(io.StringIO(rendering.render(audit, name, Style())))
+        assert (float(cells["own_cycles"]), float(cells["cycles"])) == (2e9, 4e9)
+
+
 def test_each_column_has_the_spread_of_its_runs_and_its_weakest_proof():
     audit = merged(record("A", 1, WHOLE, ALL), record("A", 2, WHOLE, ALL, seconds=2.1))
     (row,) = audit.rows
@@ -319,3 +326,11 @@ def test_a_bad_request_runs_nothing(run, tmp_path, words, complaint):
     result = run(*words, "--", "touch", "ran")
     assert result.returncode == 125 and complaint in result.stderr
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_recipe_is_proven_in_the_unit_that_a_run_stores(run, tmp_path):
+    # A turn takes about so many nanoseconds, and a run stores milliseconds.
+    recipe = 'formula = "task-clock"\nanswers = { loop = 1 }\ntolerance = 0.9'
+    (tmp_path / "spec.toml").write_text(f"[metrics.recipes.mine]\n{recipe}")
+    result = run("--", "true")
+    assert result.returncode == 125 and "mine = task-clock" in result.stderr

@@ -168,8 +168,12 @@ def test_damaged_output_is_flagged(text, cause):
 
 @pytest.mark.parametrize(
     "text",
-    [PAPI[:2000], PAPI.replace("8000004", "8.0E+06"), CSV.replace("17000080", "1.70E+07")],
-    ids=range(3),
+    [
+        PAPI[:2000],
+        PAPI.replace("8000004", "8.0E+06"),
+        *(CSV.replace("17000080", number) for number in ("1.70E+07", "1.000000e+99")),
+    ],
+    ids=range(4),
 )
 def test_what_cannot_be_read_for_certain_is_refused(text):
     with pytest.raises(Unreadable):

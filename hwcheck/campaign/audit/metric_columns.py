@@ -79,6 +79,8 @@ class Columns:
         # Most of perf's files hold the events of these, and nobody asked for them.
         if not totals or (is_apart and proof == UNPROVEN and name.endswith("_mpki")):
             return
+        if any(name in run.counters for total in totals for run in total.runs):
+            name = f"own_{name}"
         self._apart += [name] if is_apart else []
         self.proofs[name] = proof
         self.samples[name] = [

@@ -28,7 +28,8 @@ OUR_COLUMNS = re.compile(
     r"(baseline_|cpu_)?seconds|ipc|ghz|joules|watts|(double_|single_)?(flops|gflop_per_s)|"
     r"flops_per_(cycle|byte)|gflop_per_joule|memory_(bytes|gb_per_s|gib)|l(1d|2|3)_misses|"
     r"\w+_miss_rate|(l1d|l2|l3|branch)_mpki|numa_remote_share|command|trusted|flags|runs?|ranks|"
-    r"scope|variant|set|path|cpus|kernel|sockets"
+    r"scope|variant|set|path|status|started|hosts|merged|"
+    r"cpus|kernel|sockets|arch|cpu_model|microcode|numa_nodes|nominal_ghz|governor"
 )
 
 
