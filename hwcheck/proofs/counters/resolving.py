@@ -1,5 +1,6 @@
 """Turns an event's name into what to open, on which PMU and which CPUs, and what it must read."""
 
+import errno
 from typing import Dict, Iterable, List, Optional, Tuple
 
 from hwcheck.engine.outcome import Outcome, StopCheck, absent, failed
@@ -66,7 +67,20 @@ def groups(layout: Layout, names: Iterable[str]) -> List[List[Placement]]:
     by_pmu: Dict[str, List[Placement]] = {}
     for placement in (placement for name in names for placement in place(layout, name)):
         by_pmu.setdefault(placement.pmu, []).append(placement)
-    return [_with_leader(layout, group) for group in by_pmu.values()]
+    return [_with_leader(layout, _where_it_is(layout, group)) for group in by_pmu.values()]
+
+
+def _where_it_is(layout: Layout, group: List[Placement]) -> List[Placement]:
+    """Returns the group without the sockets that lack its unit, which Intel lists all the same."""
+    first = group[0]
+    if not (first.system_wide and first.pmu.startswith("uncore_") and len(first.cpus) > 1):
+        return group
+    errors = (
+        layout.node.probe(perf_event.open_error, first.event, perf_event.EVERY_PROCESS, cpu)
+        for cpu in first.cpus
+    )
+    cpus = [cpu for cpu, error in zip(first.cpus, errors) if error != errno.EINVAL]
+    return [placement.changed(cpus=cpus or first.cpus) for placement in group]
 
 
 def _place(layout: Layout, text: str) -> List[Placement]:

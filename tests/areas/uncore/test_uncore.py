@@ -7,6 +7,8 @@ import pytest
 from hwcheck.areas.uncore.families import family_of
 from hwcheck.errors import InputError
 from hwcheck.node.pmu.counting import Trial
+from hwcheck.proofs.counters import resolving
+from hwcheck.proofs.counters.placement import Layout
 from tests.areas.counters.fake_pmu import DEVICES, FakePmu
 from tests.support import captures, findings
 
@@ -194,3 +196,13 @@ def test_the_watchdog_holds_no_uncore_counter(check):
     files = {**IMCS, "/proc/sys/kernel/nmi_watchdog": 1}
     busy = check(files, running=0)["uncore.pmu uncore_imc"]
     assert (busy.cause, busy.evidence["holders"]) == ("counters-busy", [])
+
+
+@pytest.mark.parametrize(("lacking", "cpus"), [({2}, [0]), ({0, 2}, [0, 2])])
+def test_a_run_opens_a_unit_only_on_the_sockets_that_have_it(tmp_path, lacking, cpus):
+    def open_error(event, pid, cpu):
+        return errno.EINVAL if event.type == 21 and cpu in lacking else 0
+
+    node = FakePmu().node(tmp_path, (0, 1, 2, 3), IMCS, open_error=open_error)
+    groups = resolving.groups(Layout(node), ["uncore_imc/cas_count_read/"])
+    assert [group[0].cpus for group in groups] == [[0, 2], cpus]
