@@ -30,25 +30,16 @@
             step: failed
           tags: [always]
 
-    - name: Plan
+    - name: Share the nodes out into batches
+      hwcheck_rollout:
+        step: plan
       run_once: true # noqa: run-once[task]
+      register: _hwcheck_planned
       tags: [always]
-      block:
-        - name: Share the nodes out into batches
-          hwcheck_rollout:
-            step: plan
-          register: _hwcheck_planned
-
-        # A play's `hosts` and `serial` cannot read a host's own variables.
-        - name: Keep the batches for the next play
-          ansible.builtin.set_fact:
-            _hwcheck_batches: {order: "{{ _hwcheck_planned.order }}", sizes: "{{ _hwcheck_planned.sizes }}"}
-          delegate_to: localhost
-          delegate_facts: true
 
 - name: Change the nodes that need it, a batch at a time
-  hosts: "{{ hostvars.localhost._hwcheck_batches.order | default('!all', true) }}"
-  serial: "{{ hostvars.localhost._hwcheck_batches.sizes | default([1], true) }}"
+  hosts: "{{ _hwcheck_plan.order | default('!all', true) }}"
+  serial: "{{ _hwcheck_plan.sizes | default([1], true) }}"
   gather_facts: false
   become: true
   strategy: linear
@@ -56,6 +47,10 @@
   vars:
     ansible_pipelining: "{{ hwcheck_base_pipelining | default(true) }}"
     _hwcheck_stage: change
+    # A play has no host of its own to read from. One that failed may still hold an earlier plan.
+    _hwcheck_plan: >-
+      {{ ([{}] + (hostvars | default({})).values() | selectattr('_hwcheck_planned', 'defined')
+          | map(attribute='_hwcheck_planned') | sort(attribute='time')) | last }}
   tasks:
     - name: See whether too many have failed
       hwcheck_rollout:

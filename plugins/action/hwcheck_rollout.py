@@ -87,7 +87,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         order = [name for batch in made.batches for name in batch]
         sizes = [len(order)] if self._task.check_mode else [len(batch) for batch in made.batches]
         self.journal.write_plan(made)
-        return {"order": order, "sizes": sizes}
+        return {"order": order, "sizes": sizes, "time": time.time()}
 
     def gate(self) -> Result:
         return {"stop": self._why_stop()}

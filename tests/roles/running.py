@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tests.lab.cache import CHECKOUT, need_programs
+from tests.lab.pythons import venv
 
+ANSIBLES = {"oldest": ("3.11", "ansible-core>=2.16,<2.17"), "newest": ("3.13", "ansible-core")}
 EVERYTHING = ("-e", f"@{Path(__file__).with_name('everything.yml')}")
 RECAP = re.compile(r"^(\S+)\s+: ok=\d+\s+changed=(\d+)\s", re.MULTILINE)
 
@@ -25,6 +27,10 @@ class Played:
     def said(self, words):
         """Whether the output has these words, however Ansible wrapped them."""
         return " ".join(words.split()) in " ".join(self.output.split())
+
+
+def ansible_playbook(release):
+    return venv(*ANSIBLES[release]).with_name("ansible-playbook")
 
 
 def command(playbook, inventory, *options, program="ansible-playbook", **variables):

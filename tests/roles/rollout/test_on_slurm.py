@@ -16,13 +16,11 @@ import pytest
 
 from tests.lab.cache import CHECKOUT
 from tests.lab.container import PODMAN
-from tests.lab.pythons import venv
 from tests.lab.slurm import NODES, SplitCluster
-from tests.roles.running import Played, command, environment, only
+from tests.roles.running import ANSIBLES, Played, ansible_playbook, command, environment, only
 
 pytestmark = [pytest.mark.rig, pytest.mark.slow]
 
-ANSIBLES = {"oldest": ("3.11", "ansible-core>=2.16,<2.17"), "newest": ("3.13", "ansible-core")}
 LIMITS = "/etc/security/limits.d/zz-hwcheck.conf"
 WAITING = "hwcheck rollout: waiting for jobs"
 FAILED = "hwcheck rollout: failed (disk)"
@@ -140,7 +138,7 @@ def cluster():
 @pytest.fixture(params=ANSIBLES)
 def site(request, cluster):
     with contextlib.ExitStack() as stack:
-        yield Site(cluster, venv(*ANSIBLES[request.param]).with_name("ansible-playbook"), stack)
+        yield Site(cluster, ansible_playbook(request.param), stack)
     for node in cluster.nodes.values():
         node.run("rm -f /etc/broken /run/slow-epilog")
     cluster.run("scancel --user=alice; scontrol update NodeName=n[1-3] State=RESUME", check=False)

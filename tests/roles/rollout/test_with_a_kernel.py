@@ -1,10 +1,14 @@
 """The role kernel inside a rollout, on stand-in nodes. No kernel really boots here."""
 
+import shutil
+
 import pytest
 
+from tests.lab import old_kernel, perfex
 from tests.lab.cache import need_programs
 from tests.lab.old_node import RELEASE
 from tests.roles.kernel.test_rollout import nodes, run  # noqa: F401 (fixtures)
+from tests.roles.perfctr.test_patching import with_perfctr
 
 # ruff: noqa: F811 (fixtures)
 pytestmark = [pytest.mark.rig, pytest.mark.slow]
@@ -34,3 +38,18 @@ def test_a_failed_trial_stops_the_rollout_whatever_it_tolerates(nodes, run):
     assert undone.ok and undone.says("2 changed, not checked: n[0-1]"), undone
     assert good.release == RELEASE
     assert not any((node / "var/lib/hwcheck-kernel").exists() for node in fleet)
+
+
+def test_a_perfctr_node_needs_no_python_in_any_of_the_playbooks(nodes, run, tmp_path):
+    (node,) = fleet = nodes(1)
+    shutil.copy(perfex.programs() / "driver.so", node / "usr/lib")
+    (node / "etc/ld.so.preload").write_text("/usr/lib/driver.so\n")
+    wanted = {**old_kernel.asking_for(old_kernel.source_rpm(tmp_path)), **with_perfctr()}
+    for playbook, outcome in (
+        ("setup.yml", "changed, ready"),
+        ("verify.yml", "unchanged, ready"),
+        ("undo.yml", "changed, not checked"),
+    ):
+        result = run(playbook, fleet, hwcheck_kernel_reboot_ok=True, **wanted)
+        assert result.ok and result.says(f"1 {outcome}: n0"), result
+    assert node.release == RELEASE and not (node / "var/lib/hwcheck-perfctr").exists()
