@@ -43,6 +43,10 @@ def promised(roles: Table, node: Table, papi_prefix: str, pcp_metrics: list[str]
         spec["pcp"] = {"metrics": pcp_metrics, "config": config}
     if roles["quiet"]["enabled"]:
         spec.update(_quiet(roles["quiet"]))
+    if roles["pcp"]["enabled"] and roles["pcp"]["events"] is None:
+        default = [name for name in pcp_metrics if name not in roles["pcp"]["metrics"]]
+        for waiver in _without_rapl(default[:1]):
+            spec.setdefault("waive", []).append(waiver)
     boot = {**dict(_boot_access(roles["access"], node)), **spec.get("system", {})}
     if boot:
         spec["boot"] = boot
@@ -71,6 +75,14 @@ def _boot_access(access: Table, node: Table) -> Tables:
         yield "nmi_watchdog", access["nmi_watchdog"]
     if access["user_read"] and node["architecture"] == "aarch64":
         yield "perf_user_access", True
+
+
+def _without_rapl(metrics: list[str]) -> Iterator[Table]:
+    """Yields waivers for a machine that has no RAPL. One that lacks only its driver still fails."""
+    reason = "it is counted only where the machine has RAPL"
+    for metric in metrics:
+        for cause in ("hidden-by-vm", "no-energy-counters"):
+            yield {"id": "pcp.metric", "subject": metric, "cause": cause, "reason": reason}
 
 
 def _quiet(quiet: Table) -> Tables:

@@ -36,7 +36,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         }
         arguments["node"] = {
             "target": task_vars["hwcheck_node"]["target"],
-            "manager": task_vars["hwcheck_platform"]["manager"],
+            "platform": task_vars["hwcheck_platform"],
             "package_folder": task_vars["hwcheck"]["base"]["package_folder"],
             "slurm_bin": task_vars["hwcheck"]["access"]["job_slurm_bin"],
             "despite_jobs": task_vars["hwcheck"]["rollout"]["despite_jobs"],

@@ -7,6 +7,7 @@ from typing import Any
 
 from .hwcheck_accounts import group_id, group_name
 from .hwcheck_resource import Resource, Switch
+from .hwcheck_survey import uninstalled_modules
 from .hwcheck_system import Refusal, attempt, read_text
 
 PARANOID = "/proc/sys/kernel/perf_event_paranoid"
@@ -104,6 +105,8 @@ class KernelModule(Live, Switch):
         status, output = attempt(["modprobe", *blacklist, "--", self.name])
         if status and not self.desired["optional"]:
             raise Refusal(f"The kernel module {self.name} does not load: {output.strip()}")
+        if status and uninstalled_modules(os.uname().release, [self.name]):
+            self.node.warn(f"The driver {self.name} is in a kernel package that is not installed.")
 
     def restore(self, state: Any) -> None:
         status, output = attempt(["modprobe", "--remove", "--", self.name])

@@ -1,11 +1,12 @@
-"""apt, dnf and zypper behind one interface."""
+"""What apt, dnf and zypper have in common."""
 
 import glob
 import os
-import re
-from typing import NamedTuple, Sequence
+from typing import Callable, NamedTuple, Sequence
 
-from .hwcheck_system import Refusal, attempt, read_text, run
+from .hwcheck_system import Refusal, without_logins
+
+LOCK_SECONDS = 900
 
 
 class Package(NamedTuple):
@@ -17,8 +18,12 @@ class Package(NamedTuple):
 class Manager:
     """`folder` holds package files, and then takes the place of the node's repositories."""
 
-    def __init__(self, folder: "str | None") -> None:
+    # Whether it knows by itself of a package whose scripts did not finish.
+    tracks_unfinished = False
+
+    def __init__(self, folder: "str | None", warn: Callable[[str], object]) -> None:
         self.folder = folder
+        self.warn = warn
 
     def local_files(self, extension: str) -> "list[str]":
         files = sorted(glob.glob(os.path.join(glob.escape(self.folder or ""), f"*.{extension}")))
@@ -26,8 +31,20 @@ class Manager:
             raise Refusal(f"The node has no .{extension} file in {self.folder}.")
         return files
 
+    def warn_of_dead(self, repositories: Sequence[str]) -> None:
+        for name in sorted(set(repositories)):
+            self.warn(f"The repository {without_logins(name)} cannot be read, and was left out.")
+
     def installed(self) -> "set[str]":
         raise NotImplementedError
+
+    def absent(self, names: Sequence[str]) -> "list[str]":
+        """Those that no installed package has or provides, as python36 does python3 on RHEL 8."""
+        if not names:
+            return []
+        installed, graph = self.installed(), self.graph(set())
+        provided = {word for name in installed & set(graph) for word in graph[name].provides}
+        return [name for name in names if name not in provided]
 
     def configured(self) -> "set[str]":
         """Packages that are gone but whose configuration is still there."""
@@ -41,25 +58,23 @@ class Manager:
         """Those packages' changed configuration files, if removing them would leave no copy."""
         return []
 
-    def named(self, names: Sequence[str]) -> "list[str]":
-        """The packages that `install` asks for, given these."""
-        return list(names)
-
     def graph(self, with_files: "set[str]") -> "dict[str, Package]":
         raise NotImplementedError
 
     def refresh(self) -> None:
-        pass
+        """Fetches the repositories' lists, unless the manager does so whenever it needs to."""
 
-    def offers(self, name: str) -> bool:
-        return False
+    def listed(self, names: Sequence[str]) -> "set[str]":
+        """Those that a repository has, whether or not they can be installed."""
+        raise NotImplementedError
 
-    def foresee(self, names: Sequence[str]) -> "set[str] | None":
-        """Every package that installing these would add, if the manager can tell."""
-        return None
+    def foresee(self, names: Sequence[str]) -> "set[str]":
+        """Every package that installing these would add. Refuses what cannot be installed."""
+        raise NotImplementedError
 
-    def recover(self) -> None:
-        """Finishes a transaction that was cut off."""
+    def recover(self, unfinished: Sequence[str]) -> None:
+        """Finishes a transaction that was cut off, after it had added these packages."""
+        raise NotImplementedError
 
     def install(self, names: Sequence[str]) -> None:
         raise NotImplementedError
@@ -68,153 +83,5 @@ class Manager:
         raise NotImplementedError
 
 
-class Apt(Manager):
-    GET = ("apt-get", "-qy", "-o", "DPkg::Lock::Timeout=900")
-    KEEP_EDITS = ("--force-confdef", "--force-confold")
-
-    def _query(self, *fields: str) -> "list[list[str]]":
-        layout = "\t".join(f"${{{field}}}" for field in ("db:Status-Status", "Package", *fields))
-        output = run(["dpkg-query", "--show", f"--showformat={layout}\n"])
-        return [line.split("\t") for line in output.splitlines() if "\t" in line]
-
-    def installed(self) -> "set[str]":
-        working = ("installed", "triggers-pending", "triggers-awaited")
-        return {name for status, name in self._query() if status in working}
-
-    def configured(self) -> "set[str]":
-        return {name for status, name in self._query() if status == "config-files"}
-
-    def manual(self) -> "set[str]":
-        return {name.partition(":")[0] for name in run(["apt-mark", "showmanual"]).split()}
-
-    def edited_files(self, names: Sequence[str]) -> "list[str]":
-        _, output = attempt(["dpkg", "--verify", "--", *names])
-        return re.findall(r"^..5\S* c (/.*)$", output, re.MULTILINE)
-
-    def graph(self, with_files: "set[str]") -> "dict[str, Package]":
-        graph: dict[str, Package] = {}
-        fields = ("Provides", "Recommends", "Depends", "Pre-Depends")
-        for status, name, provides, recommends, *depends in self._query(*fields):
-            if status not in ("not-installed", "config-files"):
-                package = graph.setdefault(name, Package({name}, [], []))
-                package.provides.update(*parse_relations(provides))
-                package.needs.extend(parse_relations(",".join(depends)))
-                package.recommends.extend(parse_relations(recommends))
-        return graph
-
-    def _sources(self) -> "list[str]":
-        if not self.folder:
-            return []
-        nowhere = ["-o", "Dir::Etc::SourceList=/dev/null", "-o", "Dir::Etc::SourceParts=/dev/null"]
-        return nowhere + [f"--with-source={file}" for file in self.local_files("deb")]
-
-    def refresh(self) -> None:
-        if not self.folder:
-            attempt([*self.GET, "update"])  # one dead repository need not stop the install
-
-    def offers(self, name: str) -> bool:
-        return attempt([*self._install(), "--simulate", "--", name])[0] == 0
-
-    def _install(self) -> "list[str]":
-        options = [f"-oDPkg::Options::={option}" for option in self.KEEP_EDITS]
-        options += ["--no-install-recommends", "--no-remove", "-oAPT::Cmd::Pattern-Only=true"]
-        return [*self.GET, *options, *self._sources(), "install"]
-
-    def foresee(self, names: Sequence[str]) -> "set[str] | None":
-        output = run([*self._install(), "--simulate", "--", *names], what=_installing(names))
-        return set(re.findall(r"^Inst ([^\s:]+)\S* \(", output, re.MULTILINE))
-
-    def recover(self) -> None:
-        attempt([*self.GET, "check"])  # waits for an apt that outlived the killed run
-        attempt(["dpkg", *self.KEEP_EDITS, "--configure", "--pending"])
-        torn = [name for status, name in self._query() if status == "half-installed"]
-        run([*self._install(), "--fix-broken", "--reinstall", "--", *torn])
-
-    def install(self, names: Sequence[str]) -> None:
-        # Debian's packages start their daemons at once, and pmcd would listen to the world.
-        offline = ["env", "SYSTEMD_OFFLINE=1"]
-        run([*offline, *self._install(), "--", *names], what=_installing(names))
-
-    def remove(self, names: Sequence[str], keep_configuration: "set[str]") -> None:
-        # dpkg, unlike apt, never takes another package along.
-        attempt([*self.GET, "check"])
-        present = set(names) - self.configured()
-        if present:
-            run(["dpkg", "--remove", "--", *sorted(present)])
-        purged = sorted((set(names) - keep_configuration) & self.configured())
-        if purged:
-            run(["dpkg", "--purge", "--", *purged])
-
-
-class Rpm(Manager):
-    def installed(self) -> "set[str]":
-        # A repository's key is listed as a package.
-        return set(run(["rpm", "-qa", "--queryformat", "%{NAME}\n"]).split()) - {"gpg-pubkey"}
-
-    def named(self, names: Sequence[str]) -> "list[str]":
-        if not self.folder:
-            return list(names)
-        query = ["rpm", "-qp", "--nosignature", "--queryformat", "%{NAME}\n"]
-        return run([*query, *self.local_files("rpm")]).split()
-
-    def graph(self, with_files: "set[str]") -> "dict[str, Package]":
-        graph = {name: Package({name}, [], []) for name in self.installed()}
-        layout = "[P\t%{=NAME}\t%{PROVIDENAME}\n][R\t%{=NAME}\t%{REQUIRENAME}\n]"
-        layout += "[W\t%{=NAME}\t%{RECOMMENDNAME}\n]"
-        output = run(["rpm", "-qa", "--queryformat", layout])
-        owners = sorted(with_files & set(graph))
-        if owners:
-            output += run(["rpm", "-q", "--queryformat", "[P\t%{=NAME}\t%{FILENAMES}\n]", *owners])
-        for relation, name, other in re.findall(r"^([PRW])\t(.+)\t(.+)$", output, re.MULTILINE):
-            if name in graph and relation == "P":
-                graph[name].provides.add(other)
-            elif name in graph:
-                relations = graph[name].needs if relation == "R" else graph[name].recommends
-                relations.extend({word} for word in rich_dependency_names(other))
-        return graph
-
-    def remove(self, names: Sequence[str], keep_configuration: "set[str]") -> None:
-        run(["rpm", "--erase", "--allmatches", "--", *names])
-
-
-class Dnf(Rpm):
-    def manual(self) -> "set[str]":
-        query = ["repoquery", "--userinstalled", "--queryformat", "%{name}\n"]
-        return set(run(["dnf", "--quiet", "--disablerepo=*", *query]).split())
-
-    def install(self, names: Sequence[str]) -> None:
-        wanted = ["--disablerepo=*", *self.local_files("rpm")] if self.folder else names
-        options = ["-y", "--setopt=install_weak_deps=False"]
-        run(["dnf", "install", *options, *wanted], what=_installing(names))
-
-
-class Zypper(Rpm):
-    def manual(self) -> "set[str]":
-        automatic = read_text("/var/lib/zypp/AutoInstalled") or ""
-        return self.installed() - set(automatic.splitlines())
-
-    def install(self, names: Sequence[str]) -> None:
-        options, wanted = ["--non-interactive"], names
-        if self.folder:
-            options, wanted = [*options, "--disable-repositories"], self.local_files("rpm")
-        run(["zypper", *options, "install", "--no-recommends", *wanted], what=_installing(names))
-
-
-MANAGERS = {"apt": Apt, "dnf": Dnf, "zypper": Zypper}
-
-
-def _installing(names: Sequence[str]) -> str:
+def installing(names: Sequence[str]) -> str:
     return f"Installing {', '.join(names)}"
-
-
-def parse_relations(field: str) -> "list[set[str]]":
-    """dpkg's `a (>= 1), b:any | c` as [{a}, {b, c}]."""
-    clauses = [set(re.findall(r"(?:^|\|)\s*([^\s:(|]+)", clause)) for clause in field.split(",")]
-    return [clause for clause in clauses if clause]
-
-
-def rich_dependency_names(requirement: str) -> "list[str]":
-    """Every word of rpm's `(a if b)` counts as needed, which errs towards keeping packages."""
-    if not requirement.startswith("("):
-        return [requirement]
-    return re.findall(r"[^\s()]+(?:\([^\s()]*\))*", requirement)

@@ -1,14 +1,19 @@
 """Installs packages, and on an undo removes those that came with them and that nothing needs."""
 
 import os
-from typing import Mapping, Sequence
+from typing import Any, Mapping, Sequence
 
 from . import hwcheck_collected as collected
-from .hwcheck_managers import Manager, Package
+from . import hwcheck_survey as survey
+from .hwcheck_apt import Apt
+from .hwcheck_managers import Manager, Package, installing
+from .hwcheck_repositories import lacking_repositories
 from .hwcheck_resource import Node
+from .hwcheck_rpm import Dnf, Zypper
 from .hwcheck_services import dangling_unit_links, systemd_runs
-from .hwcheck_system import read_bytes, remove_file, run
+from .hwcheck_system import Refusal, read_bytes, remove_file, run
 
+MANAGERS = {"apt": Apt, "dnf": Dnf, "zypper": Zypper}
 # Each agent's Install and Remove rewrite it, so an admin's edit cannot be told from theirs.
 PMCD_CONF = "/etc/pcp/pmcd/pmcd.conf"
 
@@ -36,9 +41,15 @@ def brought_by(named: "set[str]", new: "set[str]", graph: Mapping[str, Package])
 
 
 class Packages:
-    def __init__(self, node: Node, manager: Manager) -> None:
+    """`platform` is one of the role base's. Without `may_refresh`, apt's lists stay as they are."""
+
+    def __init__(
+        self, node: Node, platform: "dict[str, Any]", folder: "str | None", may_refresh: bool
+    ) -> None:
         self.node = node
-        self.manager = manager
+        self.platform = platform
+        self.manager: Manager = MANAGERS[platform["manager"]](folder, node.warn)
+        self.may_refresh = may_refresh
         book = node.ledger.packages
         # What each role asked for, what that added, and whose configuration was there before.
         self.asked: dict[str, list[str]] = book.setdefault("asked", {})
@@ -56,66 +67,112 @@ class Packages:
         return {name for names in self.asked.values() for name in names}
 
     def install(self, role: str, names: Sequence[str], if_offered: Sequence[str]) -> "list[str]":
-        """Returns the names that were missing."""
+        """Returns the names that were missing. In check mode too, it refuses what cannot be had."""
         if not names and not if_offered:
             return []
-        self._finish_interrupted()
+        self._finish_interrupted(repair=True)
         installed = self.manager.installed()
-        missing = [name for name in names if name not in installed]
-        if missing and not self.node.check_mode:
-            self.manager.refresh()
-        missing += [n for n in if_offered if n not in installed and self.manager.offers(n)]
+        missing = self.manager.absent([name for name in names if name not in installed])
+        optional = self.manager.absent([name for name in if_offered if name not in installed])
         if self.node.check_mode:
-            return missing
+            return self._look(missing, optional)
+        if missing or optional:
+            self.manager.refresh()
+        missing += filter(self._is_offered, optional)
         if set(self.added) - installed:  # should one come back, that is not our doing
             self._keep_on_record(set(self.manager.graph(set())))
         if missing or self.added:
             self.asked[role] = sorted({*names, *if_offered})
         if missing:
-            self._install(missing, installed)
+            self._install(missing)
             if systemd_runs(self.node):
                 run(["systemctl", "daemon-reload"])
         return missing
 
-    def _install(self, names: Sequence[str], installed: "set[str]") -> None:
-        foreseen = self.manager.foresee(names)
-        if foreseen is None:
-            begun = {"installed": sorted(installed), "named": self.manager.named(names)}
-            self.node.ledger.packages["interrupted"] = begun
-        else:
-            self.node.ledger.packages["interrupted"] = {"adding": sorted(foreseen)}
-            self.configured.extend(sorted(foreseen & self.manager.configured()))
+    def for_modules(self, modules: Sequence[str]) -> "list[str]":
+        """Returns the packages that bring these kernel modules, where the kernel's own does not."""
+        prefix = self.platform.get("more_modules", "")
+        return [
+            prefix + kernel
+            for kernel in (survey.kernels(self.node.target) if prefix and modules else [])
+            if prefix + kernel in self.added or survey.uninstalled_modules(kernel, modules)
+        ]
+
+    def _look(self, missing: "list[str]", optional: "list[str]") -> "list[str]":
+        """Returns what an install would ask for."""
+        if self.node.ledger.packages.get("interrupted"):
+            return missing  # nothing can be foreseen until that is finished
+        if (missing or optional) and not self._is_offered(*missing, *optional):
+            if self.may_refresh:
+                self.manager.refresh()
+            try:
+                if missing:
+                    self._foresee(missing)
+            except Refusal as refusal:
+                if self.may_refresh or not isinstance(self.manager, Apt):
+                    raise
+                self.node.warn(f"By apt's lists, which --check does not update: {refusal}")
+            optional = list(filter(self._is_offered, optional))
+        return missing + optional
+
+    def _is_offered(self, *names: str) -> bool:
+        try:
+            self.manager.foresee(names)
+        except Refusal:
+            return False
+        return True
+
+    def _foresee(self, names: Sequence[str]) -> "set[str]":
+        try:
+            return self.manager.foresee(names)
+        except Refusal as refusal:
+            known = [] if self.manager.folder else self.platform.get("repositories", [])
+            lacking = lacking_repositories(self.manager, names, known, self.node.target)
+            raise Refusal("\n".join([*lacking, str(refusal)])) from None
+
+    def _install(self, names: Sequence[str]) -> None:
+        foreseen = self._foresee(names).union(names)
+        self.node.ledger.packages["interrupted"] = {"adding": sorted(foreseen)}
+        self.configured.extend(sorted(foreseen & self.manager.configured()))
         self.node.ledger.save()
+        finished = self.manager.tracks_unfinished
         try:
             self.manager.install(names)
+            left_out = self.manager.absent(names)
+            if left_out:
+                raise Refusal(f"{installing(names)} ended without {', '.join(left_out)}.")
+            finished = True
         finally:
-            self._note_additions()
+            self._note_additions(finished)
 
-    def _note_additions(self) -> None:
-        """Records the packages that our install added, and not what others added meanwhile."""
+    def _additions(self) -> "tuple[set[str], dict[str, Package]]":
+        """Returns the packages that our install added, and not what others added meanwhile."""
         begun = self.node.ledger.packages["interrupted"]
         if "adding" in begun:
             graph = self.manager.graph(set())
-            new = set(begun["adding"]) & set(graph)
-        else:
-            new = self.manager.installed() - set(begun["installed"])
-            graph = self.manager.graph(new)
-            new = brought_by(set(begun.get("named", self._all_asked())), new, graph)
+            return set(begun["adding"]) & set(graph), graph
+        new = self.manager.installed() - set(begun["installed"])  # as 0.1.0 noted it
+        graph = self.manager.graph(new)
+        return brought_by(set(begun.get("named", self._all_asked())), new, graph), graph
+
+    def _note_additions(self, finished: bool = True) -> None:
+        new, graph = self._additions()
         provided = {word for name in new for word in graph[name].provides}
         recommending = {n for n in graph if any(provided & some for some in graph[n].recommends)}
         self.indifferent[:] = sorted(recommending.union(self.indifferent))
         self.manual[:] = sorted((new & self.manager.manual()).union(self.manual))
         self.added[:] = sorted(new.union(self.added))
         self._keep_on_record(set(self.added))
-        del self.node.ledger.packages["interrupted"]
+        if finished or not new:
+            del self.node.ledger.packages["interrupted"]
         self.node.ledger.save()
 
-    def _finish_interrupted(self) -> None:
+    def _finish_interrupted(self, repair: bool) -> None:
         if self.node.check_mode:
             return
         collected.put_back(self.node)
         if self.node.ledger.packages.get("interrupted"):
-            self.manager.recover()
+            self.manager.recover(sorted(self._additions()[0]) if repair else [])
             self._note_additions()
 
     def _keep_on_record(self, names: "set[str]") -> None:
@@ -132,6 +189,7 @@ class Packages:
         claimed = self.manager.manual() - set(self.manual)
         candidates = set(self.added) - self._all_asked() - claimed
         graph = self.manager.graph(candidates)
+        candidates -= {name for name in graph if graph[name].provides & self._all_asked()}
         for name in set(graph).difference(self.added, self.indifferent):
             graph[name].needs.extend(graph[name].recommends)
         return candidates, graph
@@ -140,7 +198,7 @@ class Packages:
         """Returns the names removed."""
         if role not in self.asked:
             return []
-        self._finish_interrupted()
+        self._finish_interrupted(repair=False)
         del self.asked[role]
         candidates, graph = self._unwanted()
         leaving = removable(candidates, graph)

@@ -40,6 +40,17 @@ def kernels(kind: str) -> "list[str]":
     return sorted(path.split("/")[3] for path in glob.glob("/lib/modules/*/kernel"))
 
 
+def uninstalled_modules(kernel: str, modules: Sequence[str], root: str = "") -> "list[str]":
+    """Returns those that were built with this kernel, and whose files are not installed."""
+
+    def names_in(index: str) -> "set[str]":
+        lines = (read_text(f"{root}/lib/modules/{kernel}/{index}") or "").splitlines()
+        return {os.path.basename(line.partition(".ko")[0]).replace("-", "_") for line in lines}
+
+    lacking = names_in("modules.order") - names_in("modules.dep") if modules else set()
+    return [name for name in modules if name.replace("-", "_") in lacking]
+
+
 def one_numa_node_per_socket(root: str = "") -> bool:
     """Whether as many NUMA nodes have CPUs as there are sockets."""
     top = f"{root}/sys/devices/system"

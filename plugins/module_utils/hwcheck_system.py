@@ -4,6 +4,7 @@ import contextlib
 import errno
 import fcntl
 import os
+import re
 import subprocess
 import tempfile
 import time
@@ -46,9 +47,19 @@ def attempt(command: Sequence[str], cwd: str = "/") -> "tuple[int, str]":
 def run(command: Sequence[str], cwd: str = "/", what: str = "") -> str:
     status, output = attempt(command, cwd)
     if status:
-        tail = "\n".join(output.splitlines()[-25:])
-        raise Refusal(f"{what or ' '.join(command)} failed with status {status}:\n{tail}")
+        raise failure(what or " ".join(command), status, output)
     return output
+
+
+def failure(what: str, status: int, output: str) -> Refusal:
+    tail = without_logins("\n".join(output.splitlines()[-25:]))
+    return Refusal(f"{what} failed with status {status}:\n{tail}")
+
+
+def without_logins(text: str) -> str:
+    """Returns the text without passwords, and without URLs' queries: SUSE's hold a token."""
+    text = re.sub(r"(?m)^(\w*password: ).+$", r"\1[hidden]", text)  # dnf lists a repository's
+    return re.sub(r"://(?:[^\s/]*@)?([^\s?]*)(?:\?[^\s'\"]*)?", r"://\1", text)
 
 
 def read_text(path: str) -> "str | None":

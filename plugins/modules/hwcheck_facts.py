@@ -45,7 +45,7 @@ options:
 """
 
 GOVERNORS = "/sys/devices/system/cpu/cpufreq/policy0/scaling_available_governors"
-DRAM_ENERGY = "/sys/bus/event_source/devices/power/events/energy-ram"
+ENERGY_EVENT = "/sys/bus/event_source/devices/power/events/energy-"
 
 
 def exists(look_up: Callable[[str], object], name: str) -> bool:
@@ -79,7 +79,8 @@ def gather(params: "dict[str, Any]") -> "dict[str, Any]":
         "site_bash_env": survey.site_bash_env(),
         "tuned": survey.tuned(),
         "governors": (read_text(GOVERNORS) or "").split() if target == "node" else [],
-        "dram_energy": target != "image" and os.path.exists(DRAM_ENERGY),
+        "package_energy": target == "image" or os.path.exists(f"{ENERGY_EVENT}pkg"),
+        "dram_energy": target != "image" and os.path.exists(f"{ENERGY_EVENT}ram"),
         "one_numa_node_per_socket": target != "image" and survey.one_numa_node_per_socket(),
         "unknown_users": [name for name in params["users"] if not exists(pwd.getpwnam, name)],
         "unknown_hosts": [name for name in hosts if not exists(resolve, name)],

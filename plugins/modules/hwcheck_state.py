@@ -9,7 +9,6 @@ from ..module_utils import hwcheck_jobs as jobs
 from ..module_utils.hwcheck_builds import UNFINISHED, Build
 from ..module_utils.hwcheck_converge import Convergence, location, resources
 from ..module_utils.hwcheck_ledger import open_ledger
-from ..module_utils.hwcheck_managers import MANAGERS
 from ..module_utils.hwcheck_packages import Packages
 from ..module_utils.hwcheck_paths import File
 from ..module_utils.hwcheck_resource import Node
@@ -142,7 +141,9 @@ def apply(node: Node, packages: Packages, params: "dict[str, Any]") -> Convergen
     work = Convergence(node, params["role"])
     if params["packages"]:
         work.note_absent_units(params["services"])
-    added = packages.install(params["role"], params["packages"], params["optional_packages"])
+    modules = params["kernel_modules"] + params["optional_kernel_modules"]
+    optional = params["optional_packages"] + packages.for_modules(modules)
+    added = packages.install(params["role"], params["packages"], optional)
     if added:
         work.report("packages", "", "".join(f"{name}\n" for name in added))
     work.converge(resources(node, params))
@@ -174,7 +175,7 @@ def carry_out(module: Any, params: "dict[str, Any]", dry: bool, warn: Warn) -> "
         missing = [] if dry else missing_uploads(node, params)
         if missing:
             return {"missing_uploads": missing}
-        packages = Packages(node, MANAGERS[facts["manager"]](facts["package_folder"]))
+        packages = Packages(node, facts["platform"], facts["package_folder"], not module.check_mode)
         done = [undo(node, packages, role, params["keep_packages"]) for role in params["undo"]]
         if params["role"]:
             done.append(apply(node, packages, params))
@@ -204,7 +205,15 @@ def jobs_to_spare(facts: "dict[str, Any]") -> "list[str]":
 
 def look(module: Any, calls: "list[dict[str, Any]]") -> "dict[str, Any]":
     """Returns what the calls would change. If that is nothing, the undo record is kept up."""
-    changes = [change for params in calls for change in foresee(module, params)]
+    changes: list[str] = []
+    refusals: dict[str, str] = {}
+    for params in calls:  # all of them, so that one run names every repository that is lacking
+        try:
+            changes += carry_out(module, params, True, str)["changes"]
+        except (Refusal, OSError) as error:
+            refusals.setdefault(str(error), f"role {params['role'] or 'undo'}")
+    if refusals:
+        module.fail_json(msg="\n".join(refusals), cause=next(iter(refusals.values())))
     if changes:
         return {"pending": True, "changes": changes}
     # Only a try shows whether a driver that may be missing loads, and a job is spared even that.

@@ -56,7 +56,7 @@ from hwcheck.shell import shell_text
 from hwcheck.shell.sole_launcher import launcher_in
 from hwcheck.spec import toml
 from plugins.action import hwcheck_kernel_inputs
-from plugins.module_utils import hwcheck_ledger, hwcheck_managers, hwcheck_survey
+from plugins.module_utils import hwcheck_apt, hwcheck_ledger, hwcheck_rpm, hwcheck_survey
 from plugins.module_utils.hwcheck_system import Refusal
 from tests.hardening import samples
 from tests.hardening.fuzzing import Target
@@ -250,7 +250,8 @@ def _boot_files(text):
 
 
 def _relations(text):
-    return hwcheck_managers.parse_relations(text), hwcheck_managers.rich_dependency_names(text)
+    readers = hwcheck_rpm.rich_dependency_names, hwcheck_rpm.dnf_additions, hwcheck_rpm.solvables
+    return [read(text) for read in (hwcheck_apt.parse_relations, *readers)]
 
 
 def _undo_record(text):

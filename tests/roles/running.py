@@ -3,7 +3,9 @@
 import json
 import os
 import re
+import signal
 import subprocess
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -58,6 +60,17 @@ def play(playbook, inventory, *options, fails=False, cwd=CHECKOUT, env=(), **var
     )
     assert (done.returncode != 0) == fails, done.stdout.rpartition("\nTASK ")[2][-6000:]
     return Played(done.returncode, done.stdout)
+
+
+def kill_when(node, condition, words, cwd=CHECKOUT):
+    """Starts the command line, and kills all of it once the shell text holds on the node."""
+    quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+    run = subprocess.Popen(words, cwd=cwd, env=environment(), start_new_session=True, **quiet)
+    while node.run(condition, check=False).returncode:
+        assert run.poll() is None
+        time.sleep(1)
+    os.killpg(run.pid, signal.SIGKILL)
+    run.wait()
 
 
 def only(*roles):

@@ -1,8 +1,4 @@
-"""The oldest Ansible and Python, and the RHEL and SUSE families.
-
-No RPM distribution is to be had. Debian stands in, under their os-release, with the real rpm,
-dnf and zypper and a repository of empty packages that bear the real names.
-"""
+"""The oldest Ansible and Python, and a node that says it is Ubuntu."""
 
 import subprocess
 
@@ -15,26 +11,6 @@ from tests.roles.snapshot import REMOVE_KEPT_PMCD_CONF, difference, snapshot
 from tests.roles.staging import MAY_COUNT, stage_site
 
 pytestmark = [pytest.mark.rig, pytest.mark.slow]
-
-REPOSITORY = r"""
-build() {
-    printf 'Name: %s\nVersion: 1\nRelease: 1\nSummary: s\nLicense: none\nBuildArch: noarch\n' $1
-    [ -z "$2" ] || echo "Requires: $2"
-    printf '%%description\ns\n%%files\n'
-}
-cd /tmp
-for package in perf:libelf papi:libpfm papi-devel:papi libelf: libpfm: other:libelf; do
-    build ${package%:*} "${package#*:}" >spec
-    rpmbuild --quiet -bb --define '_rpmdir /srv/repo' spec
-done
-createrepo_c /srv/repo
-mkdir -p /etc/yum.repos.d /etc/zypp/repos.d /etc/dnf/vars /var/lib/rpm
-echo 9 >/etc/dnf/vars/releasever
-printf '[lab]\nname=lab\nbaseurl=file:///srv/repo\nenabled=1\ngpgcheck=0\n' |
-    tee /etc/yum.repos.d/lab.repo >/etc/zypp/repos.d/lab.repo
-echo '%_dbpath /var/lib/rpm' >/root/.rpmmacros  # Debian keeps it in the home folder
-rpm --initdb
-"""
 
 
 def test_ansible_2_16_provisions_a_node_whose_python_is_3_6():
@@ -64,46 +40,53 @@ def test_ansible_2_16_provisions_a_node_whose_python_is_3_6():
         assert difference(fresh, snapshot(node.run)) == []
 
 
-@pytest.fixture(scope="module")
-def rpm_node():
-    with Container(packages=["rpm", "dnf", "zypper", "createrepo-c"], network="none") as node:
-        node.run(f"set -e; {REPOSITORY}")
-        yield node
+UBUNTU = r"""set -e
+rm /etc/os-release
+printf 'ID=ubuntu\nID_LIKE=debian\nVERSION_ID="24.04"\n' >/etc/os-release
+kernel=6.8.0-45-generic
+mkdir -p /lib/modules/$kernel/kernel /var/repository
+echo kernel/arch/x86/events/rapl.ko >/lib/modules/$kernel/modules.order
+: >/lib/modules/$kernel/modules.dep
+cd /var/repository
+for name in linux-modules-extra-$kernel linux-tools-$kernel linux-tools-common linux-tools-generic
+do
+    mkdir -p /tmp/$name/DEBIAN
+    printf 'Package: %s\nVersion: 1\nArchitecture: all\nMaintainer: m\nDescription: d\n' $name \
+        >/tmp/$name/DEBIAN/control
+    echo "#!/bin/sh
+echo \$NEEDRESTART_SUSPEND >/run/needrestart
+case $name in *extra*) cp /lib/modules/$kernel/modules.order /lib/modules/$kernel/modules.dep; esac
+" | install /dev/stdin /tmp/$name/DEBIAN/postinst
+    dpkg-deb --build /tmp/$name $name.deb
+    dpkg-deb --field $name.deb >>Packages
+    printf 'Filename: ./%s\nSize: %s\nSHA256: %.64s\n\n' \
+        $name.deb $(stat -c %s $name.deb) "$(sha256sum $name.deb)" >>Packages
+done
+rm -f /etc/apt/sources.list.d/*
+printf 'deb [trusted=yes] file:/var/%s ./\n' repository dead >/etc/apt/sources.list
+"""
 
 
-@pytest.mark.parametrize(
-    "release",
-    ['ID="rocky"\nID_LIKE="rhel centos fedora"\nVERSION_ID="9.4"', 'ID="sles"\nVERSION_ID="15.5"'],
-    ids=["dnf", "zypper"],
-)
-def test_packages_are_installed_and_removed_unless_needed_since(rpm_node, release):
-    node, roles = rpm_node, only("perf", "papi")
-    node.run("rm /etc/os-release; rpm -qa | xargs -r rpm -e")
-    node.write("/etc/os-release", release)
+def test_ubuntus_kernel_packages_and_universe():
+    """Debian stands in, with empty packages of Ubuntu's names in place of its repositories."""
+    variables = {"hwcheck_access_energy": True}
+    with Container(network="none") as node:
+        node.run(UBUNTU)
 
-    def installed():
-        return sorted(node.run("rpm -qa --qf '%{NAME}\n'").stdout.split())
+        def kernel_packages():
+            listed = node.run("dpkg-query -Wf '${Package}\n' | grep 6.8.0-45", check=False)
+            return [name.partition("-6.8")[0] for name in listed.stdout.split()]
 
-    assert play("setup.yml", node.inventory(), *roles).changed == 2
-    assert installed() == ["libelf", "libpfm", "papi", "papi-devel", "perf"]
-    assert play("setup.yml", node.inventory(), *roles).changed == 0
-    node.run("rpm -i /srv/repo/noarch/other-*")
-    assert play("undo.yml", node.inventory()).said("These stay, for packages installed since")
-    assert installed() == ["libelf", "other"]
-
-
-@pytest.mark.parametrize(
-    ("release", "claim"),
-    [
-        ('ID="rhel"\nVERSION_ID="9.4"', "dnf -y mark install libpfm"),
-        ('ID="sles"\nVERSION_ID="15.5"', "sed -i /libpfm/d /var/lib/zypp/AutoInstalled"),
-    ],
-    ids=["dnf", "zypper"],
-)
-def test_a_dependency_that_the_admin_has_asked_for_since_stays(rpm_node, release, claim):
-    rpm_node.run("rm -rf /etc/os-release /var/cache/zypp/solv; rpm -qa | xargs -r rpm -e")
-    rpm_node.write("/etc/os-release", release)
-    play("setup.yml", rpm_node.inventory(), *only("perf", "papi"))
-    rpm_node.run(claim)
-    play("undo.yml", rpm_node.inventory())
-    assert rpm_node.run("rpm -qa --qf '%{NAME}\n'").stdout.split() == ["libpfm"]
+        refused = play("setup.yml", node.inventory(), fails=True, **variables)
+        assert refused.said("has libpapi-dev, papi-tools. Enable universe: add-apt-repository")
+        assert kernel_packages() == []
+        roles = only("access", "perf")
+        played = play("setup.yml", node.inventory(), *roles, **variables)
+        assert played.said("The repository file:/var/dead ./ cannot be read")
+        assert kernel_packages() == ["linux-modules-extra", "linux-tools"]
+        assert node.run("cat /run/needrestart").stdout == "1\n"
+        assert play("setup.yml", node.inventory(), *roles, **variables).changed == 0
+        play("undo.yml", node.inventory(), *only("perf"))
+        assert kernel_packages() == ["linux-modules-extra"]
+        play("undo.yml", node.inventory())
+        assert kernel_packages() == []

@@ -6,8 +6,16 @@ from hypothesis import strategies as st
 
 from plugins.action.hwcheck_verify import judge
 from plugins.module_utils import hwcheck_survey as survey
-from plugins.module_utils.hwcheck_managers import Package, parse_relations, rich_dependency_names
+from plugins.module_utils.hwcheck_apt import parse_relations
+from plugins.module_utils.hwcheck_managers import Package
 from plugins.module_utils.hwcheck_packages import brought_by, removable
+from plugins.module_utils.hwcheck_rpm import (
+    dnf_additions,
+    outermost_first,
+    rich_dependency_names,
+    solvables,
+)
+from plugins.module_utils.hwcheck_system import without_logins
 
 NAMES = st.sampled_from("abcdefg")
 GRAPHS = st.dictionaries(NAMES, st.lists(st.sets(NAMES, min_size=1, max_size=2), max_size=3))
@@ -55,6 +63,45 @@ def test_dpkgs_relations(clauses):
 def test_rpms_rich_dependencies():
     assert rich_dependency_names("libc.so.6()(64bit)") == ["libc.so.6()(64bit)"]
     assert {"perl(Carp)", "b"} <= set(rich_dependency_names("(perl(Carp) if (b or c))"))
+
+
+@given(st.lists(st.from_regex(r"[a-z][a-z0-9.+_-]{0,60}", fullmatch=True), min_size=3))
+def test_dnfs_table_gives_what_is_installed_and_not_what_is_upgraded_or_replaced(names):
+    def row(name):  # as dnf wraps a long one
+        return f" {name:<20}" + (f"\n{'':21}" if len(name) > 20 else "") + " x86_64 1-1 epel 9 k\n"
+
+    asked, upgraded, *others = names
+    table = f"Installing:\n{row(asked)}     replacing  old.noarch 0-1\nUpgrading:\n{row(upgraded)}"
+    table += f"Installing dependencies:\n{''.join(map(row, others))}\nTransaction Summary\n"
+    assert dnf_additions(table) == {asked, *others}
+
+
+def test_no_package_is_erased_before_one_that_needs_it():
+    needs = {"devel": "papi libs", "papi": "libs papi", "libs": "conf", "conf": "libs", "tree": ""}
+    graph = {name: Package({name}, [{n} for n in needs[name].split()], []) for name in needs}
+    layers = [["devel", "tree"], ["papi"], ["conf", "libs"]]
+    assert list(outermost_first(set(graph), graph)) == layers
+
+
+def test_zyppers_xml_gives_what_is_installed_and_not_what_is_upgraded():
+    xml = '<to-install>\n<solvable kind="package" name="g++" edition="1"/></to-install>'
+    xml += '<to-upgrade><solvable kind="package" name="libpfm4"/></to-upgrade>'
+    assert solvables(xml, "to-install") == {"g++"}
+
+
+def test_no_login_of_a_repository_is_shown():
+    said = "Cannot read 'https://u:p%40w@mirror/a?token=1' (http://mirror/b)"
+    assert without_logins(said) == "Cannot read 'https://mirror/a' (http://mirror/b)"
+    assert without_logins("proxy_password: a b\nx") == "proxy_password: [hidden]\nx"
+
+
+def test_a_module_is_uninstalled_only_if_it_was_built(tmp_path):
+    files = {
+        "lib/modules/6/modules.order": "kernel/rapl.ko\nkernel/intel-uncore.ko\nkernel/msr.ko\n",
+        "lib/modules/6/modules.dep": "kernel/msr.ko.zst: kernel/rapl.ko.zst\n",
+    }
+    wanted, root = ["msr", "intel_uncore", "amd_uncore", "rapl"], write(tmp_path, files)
+    assert survey.uninstalled_modules("6", wanted, root) == ["intel_uncore", "rapl"]
 
 
 @given(st.text())

@@ -6,6 +6,7 @@ sysfs is staged. Its PMU `power` is a stand-in: both of its events are the kerne
 import json
 import os
 import re
+from pathlib import Path
 
 import pytest
 
@@ -86,3 +87,22 @@ def test_a_cpu_without_a_dram_domain_is_ready(node, tmp_path):
     report = json.loads(node.run("hwcheck --node --only pcp --format json", check=False).stdout)
     metrics = [check for check in report["nodes"][0]["checks"] if check["id"] == "pcp.metric"]
     assert [check["status"] for check in metrics] == ["pass", "pass"], metrics
+
+
+def test_a_machine_without_rapl_is_ready_unless_rapl_is_asked_for(tmp_path):
+    (tmp_path / "devices").mkdir()
+    cpuinfo = re.sub(r"vendor_id.*", "vendor_id: other", Path("/proc/cpuinfo").read_text())
+    (tmp_path / "cpuinfo").write_text(cpuinfo)
+    staged = {"devices": "/sys/bus/event_source/devices", "cpuinfo": "/proc/cpuinfo"}
+    volumes = [f"--volume={tmp_path / name}:{path}:ro" for name, path in staged.items()]
+    with Container(options=[*MAY_COUNT, *volumes]) as node:
+
+        def verdict(**variables):
+            roles = only("pcp", "checker")
+            play("setup.yml", node.inventory(), *roles, hwcheck_pcp_enabled=True, **variables)
+            done = node.run("hwcheck --node --only pcp --format json", check=False)
+            return json.loads(done.stdout)["verdict"]
+
+        assert verdict() == "ready"
+        assert "energy" not in node.run("cat /etc/hwcheck/pmdumptext.conf").stdout
+        assert verdict(hwcheck_pcp_events=["power.energy-pkg"]) == "not-ready"

@@ -1,17 +1,12 @@
 """Runs that must stop, runs that are stopped, and verify.yml. They share one small container."""
 
 import json
-import os
-import signal
-import subprocess
-import time
 
 import pytest
 
-from tests.lab.cache import CHECKOUT
 from tests.lab.container import Container
 from tests.roles.records import KEPT_RECORD, STAGE, UNSTAGE
-from tests.roles.running import command, environment, only, play
+from tests.roles.running import command, kill_when, only, play
 from tests.roles.snapshot import difference, snapshot
 
 pytestmark = pytest.mark.rig
@@ -124,14 +119,7 @@ def test_a_run_killed_inside_dpkg_is_finished_by_the_next_and_can_be_undone(node
     )
     node.write("/etc/dpkg/dpkg.cfg.d/hold", f"post-invoke={hold}\n")
     roles = only("access", "sysstat")
-    quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
-    words = command("setup.yml", node.inventory(), *roles)
-    run = subprocess.Popen(words, cwd=CHECKOUT, env=environment(), start_new_session=True, **quiet)
-    while node.run("test -e /run/held", check=False).returncode:
-        assert run.poll() is None
-        time.sleep(1)
-    os.killpg(run.pid, signal.SIGKILL)
-    run.wait()
+    kill_when(node, "test -e /run/held", command("setup.yml", node.inventory(), *roles))
     victims = "grep -lxE 'python3.*|apt-get|dpkg|sleep' /proc/[0-9]*/comm | cut -d/ -f3"
     node.run(f"kill -9 $({victims}); rm /etc/dpkg/dpkg.cfg.d/hold")
     assert node.run("dpkg-query -Wf '${db:Status-Status}' sysstat").stdout == "unpacked"

@@ -10,8 +10,8 @@ argument_specs:
         type: list
         elements: str
         description: >-
-          What the perfevent agent counts. Unset, power.energy-pkg, and power.energy-ram where the CPU
-          has it. PMU.EVENT, from sysfs, is opened on the CPUs that the
+          What the perfevent agent counts. Unset, power.energy-pkg and power.energy-ram, each where the
+          machine has it. PMU.EVENT, from sysfs, is opened on the CPUs that the
           kernel names: for RAPL, one on each socket. A libpfm name is opened on every CPU, but
           rapl::RAPL_ENERGY_PKG and its like also give one instance for each socket.
       hwcheck_pcp_metrics:

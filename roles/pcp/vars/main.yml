@@ -2,7 +2,8 @@ pcp_platforms:
   debian: &debian
     packages: [pcp]
     environment: /etc/default/pmcd
-  ubuntu: *debian
+  ubuntu: *debian # Not confirmed. Ubuntu takes its packages from Debian.
+  # Source: AlmaLinux 10's package index, SUSE-SU-2020:0355, and both systems' pcp.spec.
   rhel: &rpm
     packages: [pcp, pcp-pmda-perfevent]
     environment: /etc/sysconfig/pmcd

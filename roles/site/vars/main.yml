@@ -3,14 +3,17 @@ site_platforms:
     lmod: [lmod]
     venv: [python3-venv]
     csh_folder: /etc/csh/login.d
-  ubuntu: *debian
+  ubuntu: *debian # Source for python3-venv: apt logs. The rest is not confirmed.
+  # Source: Fedora's Lmod.spec. 8 may have only platform-python; by its python36.spec, that package
+  # provides python3.
   rhel:
     lmod: [Lmod]
-    venv: []
+    venv: [python3]
     csh_folder: /etc/profile.d
+  # Source: openSUSE's lua-lmod.spec. python3 is not confirmed.
   suse:
     lmod: [lua-lmod]
-    venv: []
+    venv: [python3]
     csh_folder: /etc/profile.d
 site_platform: "{{ site_platforms[hwcheck_platform.family] }}"
 

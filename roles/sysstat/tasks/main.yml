@@ -6,6 +6,8 @@
 - name: Install sysstat and numactl, and collect
   hwcheck_state:
     role: sysstat
+    # Source for names and units: apt logs of Ubuntu, AlmaLinux 10's package index, and openSUSE's
+    # sysstat.service, which on SLES 15 leaves the collecting to cron.
     packages: [sysstat, numactl]
     lines:
       # Otherwise the next upgrade of the package turns collecting off again.
