@@ -2,6 +2,7 @@
 
 import csv
 import io
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -11,12 +12,17 @@ from pytest import approx
 from hwcheck.campaign import records
 from hwcheck.campaign.audit import launches, metric_columns, rendering
 from hwcheck.campaign.audit.auditing import Audit
-from hwcheck.campaign.plan import metric_sets
+from hwcheck.campaign.plan import metric_sets, planning
 from hwcheck.campaign.plan.planning import Source
 from hwcheck.campaign.typed_json import Mismatch
+from hwcheck.cli import plan
+from hwcheck.engine.outcome import failed, passed
 from hwcheck.node.pmu.command_counters import count
+from hwcheck.proofs.metrics.causes import NO_RECIPE
+from hwcheck.proofs.metrics.choosing import Choice
 from hwcheck.proofs.metrics.recipes import OUR_COLUMNS, Proven
 from hwcheck.report.page import Style
+from hwcheck.spec import toml
 from tests import ledger
 from tests.campaign.samples import audited, pat_report, perf
 
@@ -286,6 +292,9 @@ class Pools(Source):
     def __init__(self, counters):
         self.counters = counters
 
+    def judge(self, events):
+        return passed("they count")
+
     def fits(self, events):
         shared = sum(name.startswith("u") for name in events)
         return shared <= 4 and len(events) - shared <= self.counters
@@ -311,6 +320,27 @@ def test_every_event_gets_a_set_that_fits(counters, flops, channels, plain, has_
 
 def test_energy_alone_gets_a_set_with_no_events():
     assert metric_sets.add_to(Pools(4), {}, [ENERGY], []) == {"A": []}
+
+
+def test_a_plan_keeps_what_is_proven_and_names_what_is_refused(monkeypatch, capfd):
+    outcomes = {"flops": passed("exact", recipes={}), "memory": failed(NO_RECIPE, "has none")}
+    source, choice = Pools(4), Choice("perf", outcomes, [FLOPS])
+    made = metric_sets.complete(source, planning.make(source, ["cycles"]), choice, {})
+
+    def planned_afar(answer):
+        reply = SimpleNamespace(node="n1", refused=None, failure=None, value=answer.to_json())
+        monkeypatch.setattr(plan.asking, "ask_one", lambda *_: reply)
+        return plan.main(["--node=n1", "--metrics=flops,memory", "cycles"]), capfd.readouterr()
+
+    status, said = planned_afar(made)
+    assert toml.parse(said.out) == {
+        "schema": 1,
+        "counters": {"sets": {"A": ["cycles", ZEN]}},
+        "metrics": {"require": ["flops"]},
+    }
+    assert status == 1 and "cannot count memory (no-recipe): has none" in said.err
+    status, said = planned_afar(made._replace(sets={"A": ["cycles", ZEN, "other"]}))
+    assert (status, said.out) == (3, "")
 
 
 @pytest.mark.parametrize(
