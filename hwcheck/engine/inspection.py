@@ -15,6 +15,9 @@ def inspect(areas: Areas, request: Request, node: Optional[Node] = None) -> Node
     report.facts.update(traits(areas, node, report.checks))
     if not request.image:  # They would be its host's.
         report.facts["machine"] = machine.gather(node)
+        seals = machine.cmdline_seals(node)
+        if seals:
+            report.facts["cmdline_seals"] = seals
     return report
 
 

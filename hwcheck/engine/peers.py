@@ -23,6 +23,13 @@ SUSPECT = Cause(
     "to blame a node. It could not be measured again, or its report came from a file.",
     Fix(user="Check it again, and merge both reports with `hwcheck report`."),
 )
+TRAILING = Cause(
+    "trails-peers",
+    "the node is a little slower than others of the same hardware",
+    "One or two values were a few percent worse than on the other nodes of this hardware, and no "
+    "fact sets the node apart. Healthy chips differ, so a rack often has such a node.",
+    Fix(user="Leave it out of jobs in which a few percent matter."),
+)
 UNLIKE = Cause(
     "unlike-peers",
     "the node could not be measured in the same way as the others",
@@ -36,8 +43,8 @@ UNLIKE = Cause(
 TOO_FEW = Cause(
     "too-few-peers",
     "too few nodes of this hardware to tell which is slow",
-    "It takes five nodes to learn how much healthy ones differ. Among two to four, a slow node is "
-    "found only if it is a fifth slower than the rest.",
+    "It takes five nodes to learn how much healthy ones differ. Among two to four, a node that is "
+    "9% slower than the rest is unknown, and one that is a fifth slower fails.",
     Fix(user="Check more nodes at once, or give the spec [[bounds]] from a good node."),
 )
-CAUSES = (BEHIND, SUSPECT, UNLIKE, TOO_FEW)
+CAUSES = (BEHIND, SUSPECT, TRAILING, UNLIKE, TOO_FEW)

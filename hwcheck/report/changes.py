@@ -9,6 +9,7 @@ from hwcheck.node.system import comparing
 from hwcheck.nodeset import fold
 from hwcheck.report import drift, outliers
 from hwcheck.report.page import BOLD, GREEN, RED, Page, Style
+from hwcheck.secrets import HIDDEN
 
 Difference = Tuple[str, str, Optional[str], Optional[str]]
 
@@ -86,6 +87,11 @@ def _known_facts(
         was, now = (comparing.look_up(machine, name) for machine in machines)
         if was is not None and now is not None:
             yield name, was, now
+    old_seals, new_seals = (node.facts.get("cmdline_seals") or {} for node in (old, new))
+    for name, seal in new_seals.items():
+        earlier = old_seals.get(name, seal)
+        if earlier != seal and earlier.partition(":")[0] == seal.partition(":")[0]:
+            yield f"cmdline.{name}", HIDDEN, "another hidden value"
 
 
 def _checks(node: NodeReport) -> Dict[str, str]:

@@ -8,14 +8,26 @@ from typing import Dict, Iterable, List, NamedTuple, Optional, Sequence, Set, Tu
 
 from hwcheck.engine import peers
 from hwcheck.engine.context import to_finding
-from hwcheck.engine.outcome import Outcome, failed, passed, unknown
-from hwcheck.model import Finding, NodeReport
+from hwcheck.engine.outcome import Outcome, failed, passed, unknown, warned
+from hwcheck.model import FAIL, Finding, NodeReport
 from hwcheck.node.system import comparing
-from hwcheck.report import outliers, scatter
-from hwcheck.report.series import BEHIND, FINE, MIN_PEERS, Kind, Series, has_twins, kinds, way
+from hwcheck.report import outliers, scatter, unlike
+from hwcheck.report.series import (
+    BEHIND,
+    FINE,
+    MIN_PEERS,
+    SUSPECT,
+    WORST_FIRST,
+    Kind,
+    Series,
+    kinds,
+    way,
+)
 from hwcheck.text import amount, counted, listed, shorten
 
 _FACTS_IN_A_SUMMARY, _MAX_IN_EVIDENCE = 4, 50
+# One chip that is slow by chance shows in its clock and in its FLOP rate.
+_LAGS_OF_ONE_CHIP = 2
 
 
 class _Lag(NamedTuple):
@@ -61,8 +73,9 @@ def in_doubt(nodes: Sequence[NodeReport]) -> Dict[str, Set[str]]:
 
 
 def add_measurements(node: NodeReport, later: NodeReport) -> bool:
-    """Takes in the values of a later check in the same run. Returns whether it had any."""
+    """Takes in the values and faults of a later check in the same run. Returns whether any."""
     again = {way(check): check for check in later.checks if check.value is not None}
+    faults = {c.key: c for c in later.checks if c.status == FAIL and c.value is None}
     checks = []
     for check in node.checks:
         new = again.get(way(check)) if check.value is not None else None
@@ -72,6 +85,8 @@ def add_measurements(node: NodeReport, later: NodeReport) -> bool:
             repeats = [*(check.repeats or ()), other.value or 0]
             check = copy.copy(kept)  # Other nodes may share the original.
             check.repeats = repeats
+        elif check.status != FAIL:  # Such as a wrong result that only the second load brought out.
+            check = faults.get(check.key, check)
         checks.append(check)
     before, node.checks = node.checks, checks
     return checks != before
@@ -100,24 +115,28 @@ def _judge_kind(kind: Kind) -> None:
         for node, check, standing in series.lagging():
             if standing != FINE:
                 lags.setdefault(node, []).append(_Lag(series, check, standing))
-    unlike = _measured_otherwise(kind, judged)
-    healthy = [node for node in kind.nodes if node not in lags and node not in unlike]
-    census = outliers.census(healthy) if lags or unlike else {}
+    odd = unlike.find(kind)
+    healthy = [node for node in kind.nodes if node not in lags and node not in odd]
+    census = outliers.census(healthy) if lags or odd else {}
     fewest: Dict[NodeReport, int] = {}
     for series in sorted(judged, key=lambda series: -len(series.members)):
         fewest.update((node, len(series.members)) for node, _ in series.members)
     shared: Dict[object, Finding] = {}
     for node, size in fewest.items():
         counts = any(check.required and check.better for check in node.checks)
-        if node in lags:
-            worst_first = sorted(lags[node], key=_gravity)
-            outcome = _lagging(worst_first, _differences(node, census))
-            # A value that is waived does not count here either.
-            finding = _finding(node, outcome, worst_first[0].check.required)
-        elif node in unlike:
-            differences = _differences(node, census)
-            outcome = unknown(peers.UNLIKE, unlike[node] + _said(differences), facts=differences)
-            finding = _finding(node, outcome, counts)
+        if node in lags or node in odd:
+            differences, found = _differences(node, census), []
+            if node in lags:
+                worst_first = sorted(lags[node], key=_gravity)
+                # A value that is waived does not count here either.
+                required = worst_first[0].check.required
+                found.append(_finding(node, _lagging(worst_first, differences), required))
+            if node in odd:
+                say = warned if odd[node].is_harmless else unknown
+                summary = odd[node].summary + _said(differences)
+                outcome = say(peers.UNLIKE, summary, facts=differences)
+                found.append(_finding(node, outcome, counts))
+            finding = min(found, key=lambda each: (not each.required, each.works))
         else:
             key = size, counts, _waivers(node).get(peers.TOO_FEW.id)
             if key not in shared:
@@ -126,8 +145,8 @@ def _judge_kind(kind: Kind) -> None:
         node.checks = [*node.checks, finding]
 
 
-def _gravity(lag: _Lag) -> Tuple[bool, bool, float]:
-    return not lag.check.required, lag.standing != BEHIND, -lag.share
+def _gravity(lag: _Lag) -> Tuple[bool, int, bool, float]:
+    return not lag.check.required, WORST_FIRST.index(lag.standing), lag.series.has_peers, -lag.share
 
 
 def _keeping_up(size: int) -> Outcome:
@@ -141,33 +160,15 @@ def _lagging(lags: List[_Lag], differences: Dict[str, str]) -> Outcome:
     more = f", and {counted(len(lags) - 1, 'more value')}" if len(lags) > 1 else ""
     summary = f"{lags[0]}{more}{_said(differences)}"
     values = list(map(str, lags[:_MAX_IN_EVIDENCE]))
-    if lags[0].standing == BEHIND:
+    standing, has_peers = lags[0].standing, lags[0].series.has_peers
+    if standing == SUSPECT:
+        return unknown(peers.SUSPECT, summary, values=values, facts=differences)
+    is_no_chance = differences or len(lags) > _LAGS_OF_ONE_CHIP
+    if standing == BEHIND or (has_peers and is_no_chance):
         return failed(peers.BEHIND, summary, values=values, facts=differences)
-    return unknown(peers.SUSPECT, summary, values=values, facts=differences)
-
-
-def _measured_otherwise(kind: Kind, judged: List[Series]) -> Dict[NodeReport, str]:
-    """Returns the nodes that lack a value which most of their kind have, and what they have.
-
-    Enough nodes that were measured in one other way are each other's peers.
-    """
-    found: Dict[NodeReport, str] = {}
-    with_peers = {way(series.sample) for series in judged if series.has_peers}
-    for series in judged:
-        usual = series.sample
-        if not (series.has_peers and len(kind.nodes) / 2 < len(series.members) < len(kind.nodes)):
-            continue
-        others = set(kind.nodes).difference(node for node, _ in series.members)
-        for node in others:
-            own = node.find(*usual.key)
-            has_others = any(check.id == usual.id and check.better for check in node.checks)
-            if own and own.better and way(own) not in with_peers:
-                how, theirs = (check.conditions or check.unit for check in (own, usual))
-                said = f"{usual.label} was measured with {how}, and its peers' with {theirs}"
-                found.setdefault(node, said)
-            elif own is None and has_twins(usual) and len(others) < MIN_PEERS and has_others:
-                found.setdefault(node, f"it has no {usual.label}, which its peers have")
-    return found
+    if has_peers:
+        return warned(peers.TRAILING, summary, values=values, facts=differences)
+    return unknown(peers.TOO_FEW, summary, values=values, facts=differences)
 
 
 def _differences(node: NodeReport, census: Dict[str, outliers.NodesByValue]) -> Dict[str, str]:

@@ -1,7 +1,8 @@
 """Robust statistics of measured values. Slow nodes, even many, must not set the standard."""
 
+import math
 from bisect import bisect_left
-from typing import Iterable, List, NamedTuple, Sequence
+from typing import Iterable, List, NamedTuple, Optional, Sequence
 
 from hwcheck import model
 from hwcheck.model import Finding
@@ -11,6 +12,8 @@ _TO_DEVIATION = 1.4826
 _DEVIATIONS = 3
 # The search starts from this rank, so up to 70% of the nodes may be slow, or up to 30% fast.
 _START = 0.7
+# No luck makes hardware so much faster than its like. If this rank is, the search starts there.
+_HIGH_START, _FAR_AHEAD = 0.9, 0.2
 
 
 class Norm(NamedTuple):
@@ -24,18 +27,24 @@ class Norm(NamedTuple):
 def median(values: Iterable[float]) -> float:
     """Returns it without the module statistics, whose import would slow every check."""
     ordered = sorted(values)
-    return ordered[len(ordered) // 2] / 2 + ordered[(len(ordered) - 1) // 2] / 2
+    low, high = ordered[(len(ordered) - 1) // 2], ordered[len(ordered) // 2]
+    return float(low) if low == high else low / 2 + high / 2
 
 
-def norm(scores: Sequence[float], least: float, deviations: float = _DEVIATIONS) -> Norm:
+def norm(scores: Sequence[float], least: float, most: Optional[float] = None) -> Norm:
     """Returns the median and the scatter of the scores that are not behind. Higher is better.
 
-    The margin is so many standard deviations, and at least the share `least` of the centre.
+    The margin is three standard deviations, but from the share `least` of the centre to `most`.
     """
     ordered = sorted(scores)
-    centre, deviation, cut = ordered[round(_START * (len(ordered) - 1))], 0.0, -1
+    last, deviation, cut = len(ordered) - 1, 0.0, -1
+    centre, high = ordered[math.ceil(_START * last)], ordered[int(_HIGH_START * last)]
+    if high - centre > _FAR_AHEAD * abs(high):
+        centre = high
     for _ in range(20):
-        margin = max(least * abs(centre), deviations * deviation)
+        margin = max(least * abs(centre), _DEVIATIONS * deviation)
+        if most is not None:
+            margin = min(margin, most * abs(centre))
         before, cut = cut, bisect_left(ordered, centre - margin)
         if cut == before:
             break

@@ -7,13 +7,17 @@ from hwcheck.model import Finding, NodeReport
 from hwcheck.node.system import comparing
 from hwcheck.report import scatter
 
-MIN_PEERS, MAX_MEASUREMENTS = 5, 5
+MIN_PEERS, MAX_MEASUREMENTS, _FOR_A_MEDIAN = 5, 5, 3
 # The least margin, as a share: the first, or up to the second for a value that is noisy in itself.
 _LEAST_MARGIN, _LEAST_IF_NOISY = 0.05, 0.08
-_MARGIN_AMONG_FEW = 0.2
+# Hardware that scatters more than this allows is not healthy. A site's command may.
+_MOST_MARGIN = 0.15
+# Chips differ for good, so some healthy node of many lies past the margin. Hardly any lies so far.
+FAR, _FAR_DEVIATIONS, _ENOUGH_FOR_A_DEVIATION = 0.08, 5, 20
+_MARGIN_AMONG_FEW, _FAR_AMONG_FEW = 0.09, 0.2
 _LARGE_MEMORY = 1.4
 
-FINE, SUSPECT, BEHIND = "fine", "suspect", "behind"
+BEHIND, SUSPECT, TRAILING, FINE = WORST_FIRST = "behind", "suspect", "trailing", "fine"
 
 Way = Tuple[Optional[str], ...]
 
@@ -36,9 +40,13 @@ class Series:
         if self.has_peers:
             # A handful of nodes may agree by chance.
             noise = scatter.median(check.noise or 0 for _, check in members)
-            norm = scatter.norm(scores, max(_LEAST_MARGIN, min(3 * noise, _LEAST_IF_NOISY)))
+            least = max(_LEAST_MARGIN, min(3 * noise, _LEAST_IF_NOISY))
+            norm = scatter.norm(scores, least, _MOST_MARGIN if has_twins(self.sample) else None)
         else:
-            norm = scatter.norm(scores, _MARGIN_AMONG_FEW, deviations=0)
+            norm = scatter.norm(scores, _MARGIN_AMONG_FEW, _MARGIN_AMONG_FEW)
+        self._far = (FAR if self.has_peers else _FAR_AMONG_FEW) * abs(norm.centre)
+        if len(members) >= _ENOUGH_FOR_A_DEVIATION:
+            self._far = min(self._far, _FAR_DEVIATIONS * norm.deviation)
         self.is_judged = self.sample.better is not None and len(members) > 1
         self.centre = self._sign * norm.centre if self.is_judged else scatter.median(self.values)
         self.margin = norm.margin
@@ -58,17 +66,22 @@ class Series:
                 continue
             if self.lag(value) <= self.margin:
                 yield node, check, FINE
-            elif len(all_measured) > 2 or (check.repeats and self._always_behind(check)):
-                yield node, check, BEHIND
+            elif len(all_measured) > 2 or self._always_behind(check):
+                yield node, check, BEHIND if self._once_far(check) else TRAILING
             else:
                 yield node, check, SUSPECT
 
     def in_doubt(self) -> Iterator[Tuple[NodeReport, Finding]]:
         """Yields the members that another measurement could clear or convict."""
         for node, check, _ in self.lagging():
-            is_clear = check.repeats and self._always_behind(check)
+            is_clear = self._always_behind(check) and self._once_far(check)
             if not is_clear and len(scatter.measurements(check)) < MAX_MEASUREMENTS:
                 yield node, check
+        # One node's luck must not set the standard.
+        pairs = zip(self.members, self.values) if self.is_judged else ()
+        leaders = [member for member, value in pairs if self.lag(value) <= self.margin]
+        if len(leaders) == 1 and len(scatter.measurements(leaders[0][1])) < _FOR_A_MEDIAN:
+            yield leaders[0]
 
     def ahead(self) -> List[str]:
         """Returns the nodes that are better by more than the margin. The rest may all be slow."""
@@ -76,7 +89,11 @@ class Series:
         return [node.name for (node, _), value in pairs if -self.lag(value) > self.margin]
 
     def _always_behind(self, check: Finding) -> bool:
-        return min(map(self.lag, scatter.measurements(check))) > self.margin
+        lags = list(map(self.lag, scatter.measurements(check)))
+        return len(lags) > 1 and min(lags) > self.margin
+
+    def _once_far(self, check: Finding) -> bool:
+        return max(map(self.lag, scatter.measurements(check))) > self._far
 
 
 class Kind:

@@ -20,7 +20,7 @@ _FACTS = {
     **dict.fromkeys(("cpus", "sockets", "counters"), (int, _NONE)),
     **dict.fromkeys(("hostname", "image", "slurm_name", "image_id", "shared_name"), (str, _NONE)),
     "numa_nodes": (list, _NONE),
-    **dict.fromkeys(("settings", "machine"), (dict, _NONE)),
+    **dict.fromkeys(("settings", "machine", "cmdline_seals"), (dict, _NONE)),
 }
 _REQUEST = {
     **dict.fromkeys(("passive", "thorough", "strict", "remote", "areas_assumed"), (bool, _NONE)),
@@ -120,8 +120,9 @@ def facts(data: Dict[str, Any]) -> Dict[str, Any]:
         field(data, key, types)
     if not all(type(number) is int for number in data.get("numa_nodes") or []):
         raise Invalid("'numa_nodes' must list numbers")
-    if not all(type(value) is str for value in (data.get("settings") or {}).values()):
-        raise Invalid("'settings' must hold text")
+    for key in ("settings", "cmdline_seals"):
+        if not all(type(value) is str for value in (data.get(key) or {}).values()):
+            raise Invalid(f"'{key}' must hold text")
     for fact in (data.get("machine") or {}).values():
         if not _TEXT_OR_NONE.issuperset(map(type, fact.values() if type(fact) is dict else [fact])):
             raise Invalid("'machine' must hold text, and tables of text")

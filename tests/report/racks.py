@@ -24,12 +24,17 @@ CHECKS = {
 
 
 class Machine:
-    """`speed` scales the values whose label has `slow_in`. A list has one for each time."""
+    """`speed` scales the values whose label has `slow_in`. A list has one for each time.
+
+    `spread` is how much each value differs for good from that of other nodes.
+    """
 
     def __init__(self, name, cpu=EPYC, speed=1, slow_in="", noise=0.02, numa=2, **facts):
         self.name, self.cpu, self.slow_in, self.noise, self.numa = name, cpu, slow_in, noise, numa
         self.speeds = list(speed) if isinstance(speed, list) else [speed]
-        self.conditions = facts.pop("conditions", "AVX2, 16 cores")
+        self.cores, self.spread = facts.pop("cores", 16), facts.pop("spread", 0)
+        self.conditions = facts.pop("conditions", f"AVX2, {self.cores} cores")
+        self.pages = facts.pop("pages", None)
         self.request = {"asked": {}, "peers_waived": facts.pop("waived", None)}
         self.facts = {"bios": "2.4", "memory": "251.5 GiB", "cmdline": {"iommu": "pt"}, **facts}
 
@@ -51,13 +56,18 @@ class Machine:
             return Finding(status="unknown", summary="it is busy", cause="other-load", **about)
         unit, better, _, *values = CHECKS[name]
         value = values[self.cpu == XEON] * chance.gauss(1, self.noise)
+        if self.spread:
+            value *= random.Random(self.name + name + subject).gauss(1, self.spread)
+        if name == "bandwidth":
+            value *= 2 / self.numa * self.cores / 16
+        totals = {"bandwidth": {}, "flops": {"total": value * self.cores}}
+        about["evidence"] = dict(totals[name], cores=self.cores) if name in totals else {}
+        about["conditions"] = (name == "latency" and self.pages) or self.conditions
         if self.slow_in in f"{name} {subject}":
             value = value / speed if better == "lower" else value * speed
         measured = {"value": round(value, 3), "unit": unit, "better": better}
         summary = f"{value:.3g} {unit}"
-        return Finding(
-            status="pass", summary=summary, conditions=self.conditions, **about, **measured
-        )
+        return Finding(status="pass", summary=summary, **about, **measured)
 
 
 def rack(size, cpu=EPYC, first=1, odd=None, **options):

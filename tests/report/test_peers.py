@@ -5,7 +5,7 @@ import random
 
 import jsonschema
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from hwcheck import api
@@ -101,12 +101,90 @@ def test_a_node_that_was_measured_otherwise_is_not_ready(how):
     assert (causes(report), report.verdict) == ({"nid0002": "unlike-peers"}, "unknown")
 
 
+@pytest.mark.parametrize("size, odd", [(2, 1), (3, 1), (3, 2), (5, 1), (8, 4), (30, 6), (30, 20)])
+@pytest.mark.parametrize(
+    "how", [{"cores": 8}, {"numa": 1, "conditions": "all", "speed": 0.8, "slow_in": "bandwidth"}]
+)
+def test_offline_cores_and_other_numa_nodes_hide_no_slow_node(size, odd, how):
+    report, _ = check(rack(size, noise=0.003, odd=dict.fromkeys(range(1, odd + 1), how)))
+    unfit = [node for node in report.nodes if node.verdict != "ready"]
+    assert [node.name for node in unfit] == names(*range(1, odd + 1))
+    assert "the whole node has" in unfit[0].find("fleet.peers").summary
+
+
+def test_nodes_that_are_as_fast_with_other_numa_nodes_are_each_others_peers():
+    report, _ = check(rack(12) + rack(6, first=13, numa=8, conditions="AVX2, 4 cores"))
+    assert causes(report) == {}
+
+
+@pytest.mark.parametrize("speed, verdict", [(0.8, "ready"), (0.5, "unknown")])
+def test_a_lack_of_huge_pages_is_a_warning_unless_it_cannot_explain_the_latency(speed, verdict):
+    report, _ = check(rack(8, odd={2: {"pages": "small", "speed": speed, "slow_in": "latency"}}))
+    assert (causes(report), report.verdict) == ({"nid0002": "unlike-peers"}, verdict)
+
+
 def test_too_few_peers_is_said_and_only_a_gross_fault_is_blamed():
-    report, _ = check(rack(3, odd={1: {"speed": 0.9}}) + rack(1, XEON, 4))
+    report, _ = check(rack(3, odd={1: {"speed": 0.97}}) + rack(1, XEON, 4))
     assert (set(causes(report).values()), report.verdict) == ({"too-few-peers"}, "ready")
     assert "too-few-peers: too few nodes of this hardware" in api.render(report, "text")
     report, _ = check(rack(2, odd={1: {"speed": 0.25}}))
     assert causes(report) == {"nid0001": BEHIND, "nid0002": "too-few-peers"}
+
+
+@pytest.mark.parametrize("size", [2, 3, 4])
+def test_among_few_a_node_that_lost_a_channel_is_not_ready(size):
+    report, _ = check(rack(size, noise=0.003, odd={1: {"speed": 0.875, "slow_in": "bandwidth"}}))
+    assert [node.verdict for node in report.nodes] == ["unknown"] + ["ready"] * (size - 1)
+
+
+def test_among_few_one_lucky_measurement_blames_nobody():
+    report, _ = check(rack(3, noise=0.003, odd={1: {"speed": [1.3, 1]}}))
+    assert report.verdict == "ready"
+
+
+@pytest.mark.parametrize("size, slow", [(3, 2), (4, 3), (8, 6), (40, 34)])
+def test_most_of_a_rack_is_found_if_it_is_far_behind(size, slow):
+    odd = {n: {"speed": 0.6} for n in range(1, slow + 1)}
+    report, _ = check(rack(size, odd=odd))
+    assert [name for name, cause in causes(report).items() if cause == BEHIND] == names(*odd)
+
+
+def test_nodes_of_every_speed_do_not_widen_the_margin_without_end():
+    report, _ = check(rack(30, noise=0.003, odd={n: {"speed": 1 - n / 100} for n in range(31)}))
+    assert {causes(report).get(name) for name in names(*range(27, 31))} == {BEHIND}
+
+
+def test_chips_that_differ_for_good_are_not_blamed_and_slow_nodes_are():
+    slow = {n: {"speed": 0.9} for n in range(7, 1000, 25)}
+    chips = {"noise": 0.002, "spread": 0.02}
+    report, _ = check(rack(600, odd=slow, **chips) + rack(400, XEON, 601, slow, **chips))
+    unfit = {node.name for node in report.nodes if node.verdict != "ready"}
+    assert unfit >= set(names(*slow))
+    assert len(unfit) <= len(slow) + 1
+
+
+def test_a_small_lag_is_a_warning_unless_more_speaks_against_the_node():
+    small = {"speed": 0.94, "slow_in": "socket-0"}
+    odd = {1: small, 2: {**small, "memory": "235.7 GiB"}, 3: {"speed": 0.94}}
+    report, _ = check(rack(12, noise=0.001, odd=odd))
+    assert causes(report) == {"nid0001": "trails-peers", "nid0002": BEHIND, "nid0003": BEHIND}
+    assert api.exclude(report) == "nid[0002-0003]"
+    assert 'class="chip warn"' in api.render(report, "html")
+    assert causes(check(rack(20, noise=0.001, odd=odd))[0]) == dict.fromkeys(names(*odd), BEHIND)
+
+
+def test_a_fault_that_only_the_second_measurement_shows_is_kept():
+    class Miscomputing(Machine):
+        def measure(self, chance):
+            is_first, node = len(self.speeds) > 1, super().measure(chance)
+            status, cause = ("pass", None) if is_first else ("fail", "wrong-result")
+            node.checks.append(
+                Finding("performance.kernels", status, "", required=True, cause=cause)
+            )
+            return node
+
+    report, _ = check([*rack(6, noise=0), Miscomputing("nid0007", speed=[0.96, None], noise=0)])
+    assert api.exclude(report) == "nid0007"
 
 
 def test_a_waiver_holds_and_outlives_a_merge(save):
@@ -142,6 +220,7 @@ NUMBERS = st.floats(allow_nan=False, allow_infinity=False) | st.integers(-3, 3)
 
 @settings(max_examples=60)
 @given(st.lists(st.tuples(NUMBERS, st.lists(NUMBERS, max_size=3)), min_size=1, max_size=12))
+@example([(5e-324, [])] * 6)
 def test_any_numbers_are_judged_shown_and_compared(values):
     def report(pairs):
         about = {"required": True, "unit": "<b>", "better": "lower", "subject": "<b>"}

@@ -3,8 +3,9 @@
 A value is kept only where it is known to be a setting, so a site's own parameter cannot leak.
 """
 
+import hmac
 import re
-from typing import Dict
+from typing import Dict, Iterator, Optional, Tuple
 
 from hwcheck import secret_forms
 from hwcheck.secrets import HIDDEN
@@ -39,19 +40,31 @@ SET = "set"
 def parameters(text: str) -> Dict[str, str]:
     """Returns each parameter's value, or SET if it has none. A repeated one's values are joined."""
     found: Dict[str, str] = {}
-    for word in _WORD.findall(text):
-        if word == "--":  # The rest is for init.
-            break
-        name, has_value, value = word.replace('"', "").partition("=")
-        name = name.replace("-", "_")  # The kernel takes them for the same.
-        if not _may_name(name, bool(has_value)):
-            continue
-        shown = SET if not has_value else value if _may_show(name, value) else HIDDEN
+    for name, value in _words(text):
+        shown = SET if value is None else value if _may_show(name, value) else HIDDEN
         if name not in found:
             found[name] = shown
         elif found[name] != shown and len(found[name]) < 1000:
             found[name] += f" {shown}"
     return found
+
+
+def seals(text: str, key: str) -> Dict[str, str]:
+    """Returns for each hidden value a mark that changes with it, and says nothing without the key.
+
+    A mark is KEY:VALUE, two short digests, so that another key is not taken for another value.
+    """
+
+    def digest(message: str) -> str:
+        return hmac.new(ascii(key).encode(), ascii(message).encode(), "sha256").hexdigest()
+
+    hidden: Dict[str, str] = {}
+    for name, value in _words(text):
+        if value is not None and not (_may_show(name, value) or secret_forms.is_secret_name(name)):
+            hidden[name] = f"{hidden.get(name, name)}={value}"
+    return {
+        name: f"{digest('hwcheck')[:8]}:{digest(values)[:4]}" for name, values in hidden.items()
+    }
 
 
 def filtered(text: str) -> str:
@@ -61,6 +74,18 @@ def filtered(text: str) -> str:
         for name, values in parameters(text).items()
         for value in values.split(" ")
     )
+
+
+def _words(text: str) -> Iterator[Tuple[str, Optional[str]]]:
+    """Yields each parameter that may be named, with its value if it has one."""
+    for word in _WORD.findall(text):
+        if word == "--":  # The rest is for init.
+            return
+        name, has_value, value = word.replace('"', "").partition("=")
+        name = name.replace("-", "_")  # The kernel takes them for the same.
+        # A word that only ends in = may be a key in Base64.
+        if _may_name(name, bool(value.strip("="))):
+            yield name, value if has_value else None
 
 
 def _is_among(name: str, names: str) -> bool:

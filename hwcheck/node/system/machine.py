@@ -174,6 +174,14 @@ def _cmdline(node: Node) -> Optional[Items]:
     return None if text is None else dict(cmdline.parameters(text))
 
 
+def cmdline_seals(node: Node) -> Dict[str, str]:
+    """Returns them under the machine's id, which only those can read who can read the values."""
+    key = node.read("/etc/machine-id", 4096) if node.live else None
+    if not (key and re.fullmatch(r"[0-9a-f]{32}", key)):
+        return {}
+    return cmdline.seals(node.read("/proc/cmdline", 65536) or "", key)
+
+
 def _mitigations(node: Node) -> Optional[Items]:
     folder = f"{_CPUS}/vulnerabilities"
     states = {name: _text(node, f"{folder}/{name}") for name in node.names_in(folder)}

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import tempfile
 import time
 
@@ -166,6 +167,26 @@ def test_the_command_line_keeps_nothing_of_the_nodes_own(word):
     kept = cmdline.filtered(f"processor.max-cstate=1 isolcpus=2-3 {word}")
     assert kept.startswith("processor.max_cstate=1 isolcpus=2-3")
     assert "7" not in kept
+
+
+def test_a_key_in_base64_is_not_taken_for_a_name():
+    assert cmdline.parameters("QUJDREVGRw== QUJDREVGR0g= isolcpus=") == {"isolcpus": ""}
+
+
+def test_diff_sees_a_hidden_value_change_on_one_node_only(tmp_path):
+    def booted(text, machine_id="a" * 32):
+        files = {**healthy(), "/proc/cmdline": text, "/etc/machine-id": machine_id}
+        node = FakeNode(tempfile.mkdtemp(dir=tmp_path), files)
+        report = Report([inspect(areas.ALL, Request(only=["files"]), node)])
+        assert not re.search("SECRET|a{32}", api.render(report, "json"))
+        return report
+
+    old = booted("site.mode=SECRET1 password=SECRET1")
+    (change,) = api.diff(old, booted("site.mode=SECRET2 password=SECRET2"))
+    assert (change.name, change.new) == ("cmdline.site.mode", "another hidden value")
+    assert api.diff(old, booted("password=SECRET2 site.mode=SECRET1")) == []
+    assert api.diff(old, booted("site.mode=SECRET1 password=SECRET1", "b" * 32)) == []
+    assert "cmdline_seals" not in booted("site.mode=SECRET1", "uninitialized").nodes[0].facts
 
 
 WORDS = st.sampled_from(["idle", "a.b", "x", "root", "=", "=", " ", " ", '"', "1", "on", "set"])

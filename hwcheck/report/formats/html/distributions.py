@@ -10,7 +10,7 @@ from hwcheck.report import scatter, series
 from hwcheck.text import amount
 
 _BINS, _MAX_ROWS, _MAX_NAMED = 60, 64, 5
-_TONES = {series.BEHIND: "fail", series.SUSPECT: "unknown"}
+_TONES = {series.BEHIND: "fail", series.SUSPECT: "unknown", series.TRAILING: "warn"}
 
 
 class Bar(NamedTuple):
