@@ -264,11 +264,14 @@ NODES_DIFFER = Cause(
 )
 NODE_TIME_DIFFERS = Cause(
     "node-time-differs",
-    "a node's energy and uncore events were not counted while its ranks ran",
-    "These are counted for the whole node, and here they cover a different span of time than the "
-    "ranks do. The ranks did not start together, or each read the whole node for itself. Only one "
-    "reading of each moment can be used.",
-    Fix(user="Put hwcheck before the launcher, and the container after it."),
+    "a node was measured for another span of time than the work took",
+    "A node's energy and uncore events cover another span than its ranks do, if those did not "
+    "start together or each read the node for itself. And where one node starts late, the others' "
+    "wait is in the time and the energy.",
+    Fix(
+        user="Put hwcheck before the launcher, and the container after it. If a node started late, "
+        "measure a longer run."
+    ),
 )
 SOCKET_MISSING = Cause(
     "socket-missing",

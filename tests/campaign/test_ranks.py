@@ -154,6 +154,9 @@ def rank(number, host, started, seconds, window=None, flops=0):
         ([("a", 0, 4, (0, 4)), ("a", 0, 3, (0, 3)), ("a", 0, 4, (0, 4))], 4, 4, False),
         ([("a", 0, 4, (0, 4)), ("a", 3, 3, (3, 3)), ("a", 0, 4, (0, 4))], 4, 6, True),
         ([("a", 0, 1), ("a", 0, 1), ("a", 3, 1, (0, 4))], 4, 2, True),
+        # The second node starts late, or its clock is ahead.
+        ([("a", 0, 4), ("a", 0, 4, (0, 4)), ("b", 1, 3, (1, 3))], 7, 4, True),
+        ([("a", 0, 4), ("a", 0, 4, (0, 4)), ("b", 1, 4, (1, 4))], 8, 4, False),
     ],
 )
 def test_each_moment_of_a_node_is_counted_once(ranks, read, seconds, flagged):

@@ -46,9 +46,24 @@ def judge(ranks: Sequence[Record]) -> Iterator[Finding]:
             summary = f"{own[0].host} was read for {covered:.2f} s, and ran ranks for {whole:.2f} s"
             yield causes.finding(causes.RANKS, warned(causes.NODE_TIME_DIFFERS, summary), "node")
             break
+    yield from _late_start(ranks)
     for name, kinds in likeness.unlike_processors(ranks).items():
         summary = f"{name} differs: {listed(kinds, 3)}"
         yield causes.finding(causes.ALIKE, warned(causes.NODES_DIFFER, summary), "nodes")
+
+
+def _late_start(ranks: Sequence[Record]) -> Iterator[Finding]:
+    """Warns if one node waited for another's start. A wrong clock would shift its end too."""
+    nodes = [(min(r.started for r in own), own) for own in by_machine(ranks) if own[0].machine]
+    nodes.sort(key=lambda pair: pair[0])
+    if len(nodes) < 2:
+        return
+    (began, early), (joined, late) = nodes[0], nodes[-1]
+    whole = _busy_seconds(early)
+    waited = min(joined - began, whole - _busy_seconds(late))
+    if waited > max(_SHARE_APART * whole, _SECONDS_APART):
+        summary = f"{early[0].host} ran {waited:.2f} of {whole:.2f} s before {late[0].host} began"
+        yield causes.finding(causes.RANKS, warned(causes.NODE_TIME_DIFFERS, summary), "nodes")
 
 
 def _readers(ranks: Sequence[Record]) -> List[Record]:
