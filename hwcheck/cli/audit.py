@@ -7,7 +7,7 @@ from hwcheck import textfile
 from hwcheck.campaign import labels
 from hwcheck.campaign.audit import inputs, rendering
 from hwcheck.campaign.audit.auditing import Audit, Expectations
-from hwcheck.campaign.audit.readers import TOOLS
+from hwcheck.campaign.audit.readers import tools
 from hwcheck.campaign.audit.trends import Trend
 from hwcheck.cli import console, results
 from hwcheck.cli.parser import ANY_NUMBER, Many, Parser, add_anchor, add_format
@@ -27,7 +27,7 @@ def _sockets(text: str) -> Tuple[str, int]:
 PARSER = Parser(
     "hwcheck audit [OPTION...] FILE...",
     "Turns saved measurements into one table, and flags the numbers that cannot be trusted. "
-    f"It reads the results of {TOOLS}. A FILE may be a folder, or - for standard input.",
+    f"It reads the results of {tools()}. A FILE may be a folder, or - for standard input.",
     ANY_NUMBER,
     examples={
         "Make a web page of what `hwcheck run` measured": (

@@ -222,7 +222,7 @@ def test_memory_does_not_grow_with_the_log():
 
 def test_messages_name_every_readers_tool():
     tools = "hwcheck run, numastat, pat_report, perf stat, perfex or pmdumptext (with -m)"
-    assert set(re.split(", | or ", readers.TOOLS)) >= set(re.split(", | or ", tools))
+    assert set(re.split(", | or ", readers.tools())) >= set(re.split(", | or ", tools))
 
 
 @pytest.mark.parametrize("start", [b"\x89HDF\r\n\x1a\n\0\0", b"\x08\0\0\0", b"\0\x01\x02\x03"])

@@ -35,7 +35,7 @@ def read(paths: Sequence[str], given: Dict[str, str]) -> Tuple[List[Measurement]
                 run.labels = {**labels.in_path(file, top), **run.labels}
             runs += found
         if before == len(runs) + len(own) and (is_new or not before):
-            raise InputError(f"{path} holds no results of {readers.TOOLS}")
+            raise InputError(f"{path} holds no results of {readers.tools()}")
     runs = papi_regions.join_ranks(runs) + launches.measurements(own)
     for run in runs:
         for key, value in given.items():

@@ -3,17 +3,19 @@
 from typing import Dict, Iterable, List, Optional
 
 from hwcheck.campaign.audit import balance
-from hwcheck.campaign.audit.readers import lines, prefixes
+from hwcheck.campaign.audit.readers import lines, prefixes, registry
 from hwcheck.campaign.audit.readers.base import Unreadable, limit_runs
 from hwcheck.campaign.audit.readers.prefixes import Line
-from hwcheck.campaign.audit.readers.registry import READERS
 from hwcheck.campaign.audit.readers.stream import RankOutput, is_start
 from hwcheck.campaign.measurement import Measurement
 from hwcheck.errors import InputError
 from hwcheck.text import shorten
 
-_TITLES = ["hwcheck run", *sorted({each.title for each in READERS if each.title})]
-TOOLS = f"{', '.join(_TITLES[:-1])} or {_TITLES[-1]}"
+
+def tools() -> str:
+    """Returns the names of all whose results can be read, as in "a, b or c"."""
+    titles = ["hwcheck run", *sorted({each.title for each in registry.loaded() if each.title})]
+    return f"{', '.join(titles[:-1])} or {titles[-1]}"
 
 
 def read(path: str) -> List[Measurement]:

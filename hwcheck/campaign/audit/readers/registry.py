@@ -1,6 +1,7 @@
 """The list of readers. A new format needs one line here."""
 
 import importlib
+from functools import lru_cache
 from typing import List, Type
 
 from hwcheck.campaign.audit.readers.base import Reader
@@ -20,7 +21,11 @@ _NAMES = (
     "pmdumptext.Pmdumptext",
 )
 
-READERS: List[Type[Reader]] = [
-    getattr(importlib.import_module(f"hwcheck.campaign.audit.readers.{module}"), name)
-    for module, name in (each.split(".") for each in _NAMES)
-]
+
+@lru_cache(maxsize=None)
+def loaded() -> List[Type[Reader]]:
+    """Returns the readers. `hwcheck run` seldom needs one, and starts on every rank."""
+    return [
+        getattr(importlib.import_module(f"hwcheck.campaign.audit.readers.{module}"), name)
+        for module, name in (each.split(".") for each in _NAMES)
+    ]

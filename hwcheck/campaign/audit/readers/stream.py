@@ -4,9 +4,8 @@ import bisect
 from typing import Dict, List, Optional, Tuple, Type
 
 from hwcheck.campaign import causes
-from hwcheck.campaign.audit.readers import crashes, perf_runs
+from hwcheck.campaign.audit.readers import crashes, perf_runs, registry
 from hwcheck.campaign.audit.readers.base import Found, Reader, Unreadable, notice
-from hwcheck.campaign.audit.readers.registry import READERS
 from hwcheck.engine.outcome import failed
 from hwcheck.text import counted
 
@@ -17,7 +16,7 @@ def is_start(line: str) -> bool:
 
 
 def _reader_for(line: str) -> Optional[Type[Reader]]:
-    return next((each for each in READERS if each.begins(line)), None)
+    return next((each for each in registry.loaded() if each.begins(line)), None)
 
 
 class RankOutput:
@@ -58,7 +57,9 @@ class RankOutput:
         reader = reader_class()
         reader.first_line = reader.line = number
         reader.take(line)
-        self._open = sorted([*self._open, reader], key=lambda each: READERS.index(type(each)))
+        self._open = sorted(
+            [*self._open, reader], key=lambda each: registry.loaded().index(type(each))
+        )
         return reader
 
     def _close(self, reader: Reader) -> None:
