@@ -35,6 +35,7 @@ UNREADABLE = Cause(
 )
 
 _CPUS = "/sys/devices/system/cpu"
+_OPEN_FOR_A_JOB = "/run/hwcheck-job-access"
 _GOVERNORS = f"{_CPUS}/cpufreq/policy0/scaling_available_governors"
 
 
@@ -72,14 +73,17 @@ def check(context: Context) -> Iterator[Finding]:
         return
     files = BootFiles(node)
     found = list(sequence.at_boot(files, booted))
+    scripts = [write for write in found if write.file in sequence.SCRIPTS]
     if context.required:
         yield context.attempt(FILES, partial(_judge_files, files))
     for setting in SETTINGS:
         now = _present_value(node, setting) if booted else None
-        last = _last_write(node, setting, found, booted)
         is_asked = setting.key in context.table and not (booted and now is None)
-        if is_asked or (now and last and not files.unreadable):
-            judge = partial(_judge, setting, context.table, now, last, files)
+        orders = (found, scripts) if is_asked else (found,)
+        lasts = list(filter(None, (_last_write(node, setting, each, booted) for each in orders)))
+        is_lent = setting is PARANOID and node.exists(_OPEN_FOR_A_JOB)  # It is not meant to last.
+        if is_asked or (now and lasts and not files.unreadable and not is_lent):
+            judge = partial(_judge, setting, context.table, now, lasts, files)
             yield context.attempt(LASTS, judge, setting.key)
 
 
@@ -121,25 +125,36 @@ def _judge(
     setting: Setting,
     table: Dict[str, Any],
     now: Optional[str],
-    last: Optional[Write],
+    lasts: List[Write],
     files: BootFiles,
 ) -> Outcome:
+    """Any of `lasts` may be the write that stands."""
     wanted = table.get(setting.key, now)
     wanted = ("on" if wanted else "off") if isinstance(wanted, bool) else str(wanted)
     if files.unreadable:
         return warned(UNREADABLE, f"{setting.key} after the next boot is not known")
-    if last is None:
+    if not lasts:
         fix = Fix(admin=f"Run setup.yml, or have a file set {setting.path} at boot.")
         return warned(UNDONE, f"no file sets {setting.key} to {wanted} at boot", fix)
+    may_open = setting is PARANOID and not table.get("exactly")
+    undoing = [
+        write
+        for write in lasts
+        if write.value != wanted and not (may_open and _is_below(write.value, wanted))
+    ]
+    last = (undoing or lasts)[0]
     source = "the kernel's command line" if last.file == sequence.COMMAND_LINE else last.file
     if last.by and last.by not in last.file:
         source += f", which {last.by} applies,"
     summary = f"{source} sets {setting.key} to {last.value} at boot"
-    opens_more = setting is PARANOID and not table.get("exactly") and _is_below(last.value, wanted)
-    if last.value == wanted or opens_more:
+    if not undoing:
         return passed(summary, file=last.file)
     advice = f"Take the setting out of {last.file}, or make it {wanted} there."
-    if last.file == sequence.COMMAND_LINE or last.file.startswith(("/usr/", "/lib/")):
+    if "hwcheck" in last.file:
+        advice = f"setup.yml writes {last.file}. Ask for {wanted} in the inventory, and run it."
+    elif last.by == "ondemand.service":
+        advice = "Run `systemctl disable ondemand.service`."
+    elif last.file == sequence.COMMAND_LINE or last.file.startswith(("/usr/", "/lib/")):
         advice = f"Run setup.yml, or set it to {wanted} in a later file or a tuned profile in /etc."
     return warned(UNDONE, f"{summary}, not {wanted}", Fix(admin=advice), file=last.file)
 

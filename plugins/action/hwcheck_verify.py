@@ -94,6 +94,10 @@ def with_lasting_settings(text: str, as_root: str | None) -> str:
         if check["required"] and check["status"] == model.WARN:
             check["status"] = model.FAIL
             report["verdict"] = node["verdict"] = model.NOT_READY
+    if as_root:  # --strict may have failed the node only for what the user could not read.
+        verdicts = [model.VERDICT_IF_REQUIRED[c["status"]] for c in node["checks"] if c["required"]]
+        best = model.SOFTWARE_READY if node["scope"] == "image" else model.READY
+        report["verdict"] = node["verdict"] = model.worst([*verdicts, best] if verdicts else [])
     return json.dumps(report, indent=1)
 
 
@@ -144,6 +148,8 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             broken[KERNEL] = f"the node {shortfall}"
         if "stdout" in ran:
             text = with_lasting_settings(ran["stdout"], ran.get("boot_as_root"))
+            if ran.get("boot_as_root") and ran["rc"] == 1:
+                ran["rc"] = 0  # the new verdict decides
             ran["stdout"] = with_promises(text, broken, arguments["roles"]["checker"]["spec"])
         if options["report_folder"]:
             save(ran.get("stdout"), options["report_folder"], task_vars["inventory_hostname"])

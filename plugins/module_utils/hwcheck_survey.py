@@ -1,6 +1,8 @@
 """What the roles need to know of a node."""
 
+import contextlib
 import glob
+import grp
 import os
 import re
 import shlex
@@ -11,6 +13,9 @@ from .hwcheck_system import read_text
 
 SYSCTL_FOLDERS = ("/etc", "/run", "/usr/local/lib", "/usr/lib", "/lib")
 LIMIT_FOR_ALL = r"\s*\*\s+(soft|hard|-)\s+(\w+)\s+(-1|[0-9]{1,20}|unlimited|infinity)\b"
+PARANOID_LINE = (
+    r"\s*(?:-|sysctl[./])?kernel[./]perf_event_paranoid\s*=\s*(-?[0-9]{1,20})\s*(?:#.*)?"
+)
 FIRST_PID_NAMESPACE = "pid:[4026531836]"  # a constant of the kernel's
 
 
@@ -93,12 +98,31 @@ def site_paranoid(root: str = "", running: bool = True) -> "dict[str, Any] | Non
         if running or folder != "/run":
             for path in glob.glob(f"{root}{folder}/sysctl.d/*.conf"):
                 by_name.setdefault(os.path.basename(path), path)
+    paths = [by_name[name] for name in sorted(by_name)]
+    if glob.glob(f"{root}/etc/systemd/system/*.wants/tuned.service"):
+        chosen = (f"{root}/etc/tuned/{name}_profile" for name in ("active", "post_loaded"))
+        profiles = _tuned_profiles(root, " ".join(line for _, line in _lines(list(chosen))), set())
+        # After its own, tuned applies those of /etc again.
+        paths += [*profiles, *(path for path in paths if path.startswith(f"{root}/etc/"))]
+    arguments = (read_text(f"{root}/proc/cmdline") or "").split() if running else []
     found = None
-    for path, line in _lines([by_name[name] for name in sorted(by_name)]):
-        match = re.fullmatch(r"\s*-?kernel[./]perf_event_paranoid\s*=\s*(-?[0-9]{1,20})\s*", line)
+    for path, line in [*((f"{root}/proc/cmdline", word) for word in arguments), *_lines(paths)]:
+        match = re.fullmatch(PARANOID_LINE, line)
         if match:
             found = {"value": int(match.group(1)), "file": path[len(root) :]}
     return found
+
+
+def _tuned_profiles(root: str, names: str, seen: "set[str]") -> Iterator[str]:
+    """Yields the files of the site's own profiles, each after those that it includes."""
+    for name in re.findall(r"\w[\w.+-]*", names):
+        for folder in ("/etc/tuned", "/etc/tuned/profiles"):
+            path = f"{root}{folder}/{name}/tuned.conf"
+            if path not in seen and os.path.isfile(path):
+                seen.add(path)
+                included = re.findall(r"(?m)^\s*include\s*=(.*)", read_text(path) or "")
+                yield from _tuned_profiles(root, " ".join(included), seen)
+                yield path
 
 
 def tuned(root: str = "") -> "dict[str, Any]":
@@ -115,7 +139,18 @@ def tuned(root: str = "") -> "dict[str, Any]":
         "profiles": named[-1] if named else "/etc/tuned/profiles" if moved else "/etc/tuned",
         "may_post_load": installed and last is not None and last.strip() in ("", "hwcheck"),
         "active": [name for name in active if installed and name != "hwcheck"],
+        "automatic": (read_text(f"{top}/profile_mode") or "").strip() == "auto",
     }
+
+
+def directory_gids(groups: Sequence[str], root: str = "") -> "dict[str, int]":
+    """The numbers of those groups that exist and are not in /etc/group, such as LDAP's."""
+    local = re.findall(r"(?m)^([^:\n]+):", read_text(f"{root}/etc/group") or "")
+    found = {}
+    for name in set(groups) - set(local):
+        with contextlib.suppress(KeyError):
+            found[name] = grp.getgrnam(name).gr_gid
+    return found
 
 
 def site_bash_env(root: str = "") -> "str | None":

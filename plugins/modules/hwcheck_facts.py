@@ -84,6 +84,7 @@ def gather(params: "dict[str, Any]") -> "dict[str, Any]":
         "one_numa_node_per_socket": target != "image" and survey.one_numa_node_per_socket(),
         "unknown_users": [name for name in params["users"] if not exists(pwd.getpwnam, name)],
         "unknown_hosts": [name for name in hosts if not exists(resolve, name)],
+        "directory_gids": survey.directory_gids(params["groups"]),
         "members": {name: members(name) for name in params["groups"] if exists(grp.getgrnam, name)},
     }
 

@@ -8,6 +8,7 @@ from ansible.module_utils.basic import AnsibleModule  # type: ignore[import-unty
 from ..module_utils import hwcheck_jobs as jobs
 from ..module_utils.hwcheck_builds import UNFINISHED, Build
 from ..module_utils.hwcheck_converge import Convergence, location, resources
+from ..module_utils.hwcheck_initramfs import stale_copies
 from ..module_utils.hwcheck_ledger import open_ledger
 from ..module_utils.hwcheck_packages import Packages
 from ..module_utils.hwcheck_paths import File
@@ -182,6 +183,8 @@ def carry_out(module: Any, params: "dict[str, Any]", dry: bool, warn: Warn) -> "
     changes = [change for work in done for change in work.changes]
     if dry and not changes and is_unfinished(node, params):
         changes.append("the rest of a run that was killed")
+    for warning in [] if dry else stale_copies(changes):
+        warn(warning)
     diffs = [diff for work in done for diff in work.diffs] if module._diff else []
     return {"changed": bool(changes), "changes": changes, "diff": diffs}
 

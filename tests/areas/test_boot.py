@@ -46,6 +46,7 @@ def undone(tmp_path, files, table=None, **modes):
 
 
 SITE = "/etc/tuned/site/tuned.conf"
+ONDEMAND = "/lib/systemd/set-cpufreq"
 SYSCTLS = "[sysctl]\nvm.swappiness=10"
 
 
@@ -111,6 +112,8 @@ SYSCTLS = "[sysctl]\nvm.swappiness=10"
             "governor",
             "/etc/sysconfig/cpupower",
         ),
+        ({"/etc/rc.local": "cpupower frequency-set -g powersave"}, "governor", "/etc/rc.local"),
+        ({**enabled("ondemand"), ONDEMAND: ""}, "governor", ONDEMAND),
         ({"/proc/cmdline": "ro transparent_hugepage=always"}, "hugepages", "/proc/cmdline"),
     ],
 )
@@ -144,6 +147,8 @@ def test_the_file_that_undoes_a_setting_is_named(tmp_path, files, setting, file)
             "/etc/tuned/post_loaded_profile": "b",
             "/etc/tuned/profiles/b/tuned.conf": "[vm]\ntransparent_hugepages=madvise",
         },
+        enabled("ondemand"),  # A link that an upgrade from Ubuntu 20.04 has left.
+        {OURS: "kernel.perf_event_paranoid = 2", "/run/hwcheck-job-access": ""},
         {"/etc/rc.local": f"# echo never > {THP}"},
         {"/etc/sysctl.d/zz.conf": CLOSE, "/run/systemd/container": "podman"},
     ],
@@ -179,6 +184,34 @@ def test_a_file_that_cannot_be_read_is_named_and_nothing_passes(tmp_path):
     found = findings(node, "boot", {"boot": {"perf_event_paranoid": 2}})
     assert [each.cause for each in found.values()] == ["boot-file-unreadable"] * 2
     assert "/etc/sysctl.d/zz.conf" in found["boot.files"].summary
+
+
+@pytest.mark.parametrize("closed", ["/etc/sysctl.d", "/etc/tuned", "/etc/tuned/site", "/etc/rc.d"])
+def test_a_folder_that_is_closed_to_the_user_is_named(tmp_path, closed):
+    files = {**NODE, **profile(SYSCTLS), "/etc/rc.d/rc.local": ""}
+    shown = {path: text for path, text in files.items() if not path.startswith(f"{closed}/")}
+    node = FakeNode(tmp_path, shown)
+    (tmp_path / closed[1:]).mkdir(parents=True)
+    node.allows = lambda path, mode: path != closed
+    found = findings(node, "boot", {"boot": {"perf_event_paranoid": 2}})
+    assert [each.cause for each in found.values()] == ["boot-file-unreadable"] * 2
+    assert found["boot.files"].summary == f"{closed} cannot be read"
+
+
+def test_a_script_that_only_root_may_run_races_with_our_unit(tmp_path):
+    files = {"/etc/hwcheck/quiet.conf": f"w {THP} - - - - madvise", **enabled("hwcheck-quiet")}
+    node = FakeNode(tmp_path, {**NODE, **files, "/etc/rc.local": f"echo never >{THP}"})
+    node.allows = lambda path, mode: path != "/etc/rc.local"
+    for mode, file in ((0o644, "/etc/hwcheck/quiet.conf"), (0o744, "/etc/rc.local")):
+        (tmp_path / "etc/rc.local").chmod(mode)
+        found = findings(node, "boot", {"boot": {"hugepages": "madvise"}})
+        assert found["boot.lasts hugepages"].evidence["file"] == file
+
+
+def test_nobody_is_told_to_edit_a_file_that_setup_replaces(tmp_path):
+    node = FakeNode(tmp_path, {**NODE, OURS: "kernel.perf_event_paranoid = 2"})
+    found = findings(node, "boot", {"boot": {}})
+    assert "in the inventory" in found["boot.lasts perf_event_paranoid"].fix["admin"]
 
 
 @pytest.mark.parametrize(

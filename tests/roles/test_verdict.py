@@ -8,7 +8,7 @@ import pytest
 from hwcheck.model import Finding, NodeReport, Report
 from hwcheck.report import loading
 from plugins.action.hwcheck_options import ROLES, check_role
-from plugins.action.hwcheck_verify import judge, save, with_promises
+from plugins.action.hwcheck_verify import judge, save, with_lasting_settings, with_promises
 from plugins.module_utils import hwcheck_promises as promises
 from plugins.module_utils.hwcheck_accounts import group_name
 from plugins.module_utils.hwcheck_slurm import parse_hooks
@@ -44,6 +44,19 @@ def test_a_broken_promise_can_be_waived(nodes, subject, ready):
     waiver = {"id": "promises.kept", "subject": subject, "reason": "known"}
     text = verified({"one": "no"}, when=[{"nodes": nodes, "waive": [waiver]}])
     assert judge({"rc": 0, "stdout": text})["failed"] != ready
+
+
+@pytest.mark.parametrize(
+    ("perf", "for_root", "verdict"),
+    [("pass", "pass", "ready"), ("pass", "warn", "not-ready"), ("unknown", "pass", "unknown")],
+)
+def test_roots_look_replaces_what_strict_made_of_an_unreadable_file(perf, for_root, verdict):
+    def report(**statuses):
+        checks = [Finding(f"{a}.x", status, "", required=True) for a, status in statuses.items()]
+        return json.dumps(Report([NodeReport("n1", "node", {}, checks, list(statuses))]).to_json())
+
+    text = with_lasting_settings(report(perf=perf, boot="fail"), report(boot=for_root))
+    assert json.loads(text)["verdict"] == verdict
 
 
 def test_a_check_without_a_report_leaves_no_earlier_one(tmp_path):

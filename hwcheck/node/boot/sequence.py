@@ -1,6 +1,5 @@
 """The writes of a boot, in their order."""
 
-import os
 import re
 from typing import Iterator
 
@@ -9,8 +8,15 @@ from hwcheck.node.boot.tuned import Tuned
 from hwcheck.node.boot.writes import BootFiles, Write
 
 COMMAND_LINE = "/proc/cmdline"
+# Nothing orders these against tuned or our own unit, so they may also come last.
+SCRIPTS = (
+    "/etc/init.d/boot.local",
+    "/etc/rc.local",
+    "/etc/rc.d/rc.local",
+    "/etc/init.d/after.local",
+)
 
-_SCRIPTS = ("/etc/rc.local", "/etc/rc.d/rc.local", "/etc/init.d/boot.local")
+_ONDEMAND = "/lib/systemd/set-cpufreq"
 _ARGUMENTS = {
     "nmi_watchdog": "/proc/sys/kernel/nmi_watchdog",
     "numa_balancing": "/proc/sys/kernel/numa_balancing",
@@ -28,8 +34,9 @@ def at_boot(files: BootFiles, with_command_line: bool = True) -> Iterator[Write]
     for path in files.drop_ins("tmpfiles.d"):
         yield from _tmpfiles(files, path)
     yield from _services(files)
-    for path in _SCRIPTS:
-        if files.node.allows(path, os.X_OK):
+    for path in filter(files.exists, SCRIPTS):
+        status = files.node.stat(path)
+        if status and status.st_mode & 0o111:  # Root runs it, whether or not this user may.
             yield from _script(files, path)
     if files.starts("hwcheck-quiet.service"):
         yield from _tmpfiles(files, "/etc/hwcheck/quiet.conf")
@@ -37,6 +44,9 @@ def at_boot(files: BootFiles, with_command_line: bool = True) -> Iterator[Write]
         # tuned leaves huge pages alone if the kernel's command line sets them.
         left = {writes.HUGEPAGES} & {write.path for write in arguments}
         yield from (write for write in Tuned(files).writes() if write.path not in left)
+    # Ubuntu 20.04's unit waits until the others have started.
+    if files.starts("ondemand.service") and files.node.exists(_ONDEMAND):
+        yield Write(writes.GOVERNOR, "ondemand|powersave", _ONDEMAND, "ondemand.service")
 
 
 def _command_line(files: BootFiles) -> Iterator[Write]:
@@ -74,6 +84,8 @@ def _script(files: BootFiles, file: str) -> Iterator[Write]:
         line = re.sub(r"[\"']", "", line.partition("#")[0])
         for value, path in re.findall(r"\becho +([\w-]+) *(?:>|\| *tee ) *(/[^\s;]+)", line):
             yield Write(path, value, file)
+        for governor in re.findall(r"\bcpupower .*(?:-g|--governor)[ =]+(\w+)", line):
+            yield Write(writes.GOVERNOR, governor, file)
         if re.search(r"\bsysctl ", line):
             for key, value in re.findall(r" (kernel[./]\w+)=(-?\w+)", line):
                 yield Write(writes.sysctl_path(key), value, file)

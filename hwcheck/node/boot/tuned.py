@@ -79,9 +79,7 @@ class Tuned:
         if "profile_dirs" in self._settings:
             folders = re.split(r"\s*[,;]\s*", self._settings["profile_dirs"])[::-1]
         paths = (f"{folder}/{os.path.basename(name.lstrip('-'))}/tuned.conf" for folder in folders)
-        return next(
-            (p for p in paths if p not in self._loaded and self._files.node.exists(p)), None
-        )
+        return next((p for p in paths if p not in self._loaded and self._files.exists(p)), None)
 
     def _load(self, name: str) -> None:
         file = self._find(name)

@@ -34,14 +34,33 @@ class BootFiles:
 
     def text(self, path: str) -> str:
         text = self.node.read(path)
-        if text is None and self.node.exists(path) and path not in self.unreadable:
-            self.unreadable.append(path)
+        if text is None and self.exists(path):
+            self._note(path)
         return text or ""
+
+    def exists(self, path: str) -> bool:
+        """Returns whether this user sees it. A closed folder that may hide it is noted."""
+        if self.node.exists(path):
+            return True
+        folder = os.path.dirname(path)
+        if folder != path and self.exists(folder):
+            self._need(folder, os.X_OK)
+        return False
+
+    def _need(self, folder: str, mode: int) -> None:
+        if not self.node.allows(folder, mode):
+            self._note(folder)
+
+    def _note(self, path: str) -> None:
+        if path not in self.unreadable:
+            self.unreadable.append(path)
 
     def drop_ins(self, folder: str, tops: Sequence[str] = DROP_IN_TOPS) -> List[str]:
         """Returns the files of a folder such as sysctl.d, in systemd's order."""
         by_name: Dict[str, str] = {}
         for top in tops:
+            if self.exists(f"{top}/{folder}"):
+                self._need(f"{top}/{folder}", os.R_OK | os.X_OK)
             for path in self.node.glob(f"{top}/{folder}/*.conf"):
                 by_name.setdefault(os.path.basename(path), path)
         return [by_name[name] for name in sorted(by_name)]

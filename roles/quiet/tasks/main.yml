@@ -24,19 +24,30 @@
     # is older than 2.14, ours goes after the active ones.
     lines:
       - path: /etc/tuned/post_loaded_profile
-        pattern: \S
+        pattern: ^hwcheck$
         line: hwcheck
         notify: "{{ quiet_restart_tuned }}"
         only_if: "{{ quiet_tuned.may_post_load }}"
-      - path: /etc/tuned/active_profile
-        pattern: \S
-        line: "{{ (quiet_tuned.active + ['hwcheck']) | join(' ') }}"
+    # Only our word goes in and out, so that an undo keeps the profile that the site chose last.
+    steps:
+      - name: hwcheck among tuned's active profiles
+        test: grep -Eq ' hwcheck( |$)' /etc/tuned/active_profile
+        apply: |
+          cd /etc/tuned
+          sed -i '/[^[:space:]]/s/$/ hwcheck/' active_profile
+          {{ 'echo manual >profile_mode' if quiet_tuned.automatic else '' }}
+        revert: |
+          cd /etc/tuned
+          {{ 'echo auto >profile_mode' if quiet_tuned.automatic else '' }}
+          sed -Ei 's/ hwcheck( |$)/\1/' active_profile
         notify: "{{ quiet_restart_tuned }}"
-        only_if: "{{ quiet_joins_active }}"
-      - path: /etc/tuned/profile_mode
-        pattern: \S
-        line: manual
-        only_if: "{{ quiet_joins_active }}"
+        only_if: "{{ not quiet_tuned.may_post_load and quiet_tuned.active | length > 0 }}"
     services:
       - name: hwcheck-quiet.service
         at_boot_only: true
+      # Ubuntu 20.04's. It sets the governor some seconds after every other unit.
+      - name: ondemand.service
+        wanted: false
+        at_boot_only: true
+        only_if_shipped: true
+        only_if: "{{ hwcheck.quiet.governor != 'unchanged' }}"

@@ -19,5 +19,4 @@ quiet_settings:
     only_if: "{{ hwcheck.quiet.numa_balancing != 'unchanged' }}"
 
 quiet_tuned: "{{ hwcheck_node.tuned }}"
-quiet_joins_active: "{{ not quiet_tuned.may_post_load and quiet_tuned.active | length > 0 }}"
 quiet_restart_tuned: [[systemctl, try-restart, tuned.service]]
