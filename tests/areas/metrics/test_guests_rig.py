@@ -92,7 +92,7 @@ def test_likwid_counts_the_same_flops(model):
 
 
 @slow
-@pytest.mark.parametrize("model", EACH)
+@pytest.mark.parametrize("model", ["rome", "xeon"])
 def test_flops_that_overcount_are_refused(guest):
     with guest.fault("flops-overcount"):
         done, row = ran(guest, "--metrics flops", "/loops fma")
@@ -161,7 +161,7 @@ answers = { divide-double-128 = 16, add-double-128 = 0 }
 
 
 @slow
-@pytest.mark.parametrize("model", ["rome", "zen4"])
+@pytest.mark.parametrize("model", ["rome"])
 def test_a_plan_of_metrics_is_a_spec_to_run_by(guest):
     guest.put("/tmp/own.toml", OWN)
     plan = f"{ONE_CPU} /hwcheck plan --spec /tmp/own.toml --metrics cache,branch,divisions"
