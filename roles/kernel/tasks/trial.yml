@@ -8,8 +8,8 @@
   block:
     - name: Reboot into the kernel, for one boot
       hwcheck_sh:
-        scripts: "{{ _hwcheck_kernel_library + ['trial-start.sh'] }}"
-        variables: "{{ _hwcheck_kernel_trial }}"
+        scripts: "{{ _hwcheck_kernel_library + ['spare-jobs.sh', 'trial-start.sh'] }}"
+        variables: "{{ _hwcheck_kernel_trial | combine({'DESPITE_JOBS': _hwcheck_kernel_despite_jobs}) }}"
         await_reboot: "{{ hwcheck_kernel_boot_timeout | int * 2 + hwcheck_kernel_trial_timeout | int }}"
         reset: "{{ hwcheck_kernel_reset_command }}"
 

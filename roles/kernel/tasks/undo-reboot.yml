@@ -3,8 +3,8 @@
   block:
     - name: Reboot into the node's own kernel
       hwcheck_sh:
-        scripts: "{{ _hwcheck_kernel_library + ['undo.sh'] }}"
-        variables: {CHECK: "", REBOOT: "yes"}
+        scripts: "{{ _hwcheck_kernel_library + ['spare-jobs.sh', 'undo.sh'] }}"
+        variables: {CHECK: "", REBOOT: "yes", DESPITE_JOBS: "{{ _hwcheck_kernel_despite_jobs }}"}
         await_reboot: "{{ hwcheck_kernel_boot_timeout }}"
 
     - name: Remove the kernel that was running

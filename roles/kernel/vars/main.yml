@@ -5,6 +5,7 @@ _hwcheck_kernel_token: >-
   {{ (([_hwcheck_kernel_key] + hwcheck_kernel_arguments) | join(' ') | hash('sha256'))[:8] }}
 _hwcheck_kernel_missing: "{{ _hwcheck_kernel_state.facts.installed == '' }}"
 _hwcheck_kernel_pending: "{{ _hwcheck_kernel_state.facts.shortfall != '' }}"
+_hwcheck_kernel_despite_jobs: "{{ 'yes' if hwcheck_rollout_despite_jobs | default(false) | bool else '' }}"
 _hwcheck_kernel_build:
   KEY: "{{ _hwcheck_kernel_key }}"
   BUILD_DIR: "{{ hwcheck_kernel_build_dir }}"

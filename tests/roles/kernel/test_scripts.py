@@ -25,6 +25,24 @@ def test_no_init_argument_where_a_copy_of_it_would_not_boot(dracut, argument):
     assert shell("timer.sh", f"{node}; timer_argument ro") == (argument if has_init else "")
 
 
+@pytest.mark.parametrize(
+    "title, settings, reboots",
+    [
+        ("slurmstepd: [17.batch]", "DESPITE_JOBS= TOKEN=new", False),
+        ("slurmstepd: [17.extern]", "DESPITE_JOBS=", False),
+        ("slurmstepd: [17.batch]", "DESPITE_JOBS=yes TOKEN=new", True),
+        ("slurmstepd: [17.batch]", "DESPITE_JOBS= TOKEN=begun BOOTED=begun", True),
+        ("/usr/sbin/slurmstepd\0infinity", "DESPITE_JOBS= TOKEN=new", True),
+    ],
+)
+def test_no_reboot_under_a_job(tmp_path, title, settings, reboots):
+    (tmp_path / "9").mkdir()
+    (tmp_path / "9/cmdline").write_text(f"{title}\0")
+    script = (FILES / "spare-jobs.sh").read_text().replace("/proc/", f"{tmp_path}/")
+    node = f'{settings}; die() {{ exit 1; }}; trial_token() {{ echo "${{BOOTED-}}"; }}'
+    assert (subprocess.call(["sh", "-euc", f"{node}\n{script}"]) == 0) == reboots
+
+
 @pytest.mark.parametrize("rest, default", [(STOCK + MEMTEST, 1), (MEMTEST, 0), ("", 0)])
 def test_the_restored_default_is_always_a_kernel(tmp_path, rest, default):
     menu = tmp_path / "menu"
