@@ -28,6 +28,8 @@ options:
 
 INSTALLED = "/usr/local/bin/hwcheck"
 NODES_SPEC = "/etc/hwcheck/hwcheck.toml"
+# An image's spec must hold on every CPU that boots it.
+NOT_ASKED_OF_AN_IMAGE = ', "perfevent.hwcounters.power.energy_ram.value"'
 
 
 def check(params: "dict[str, Any]", spec_path: str, env: "dict[str, str]") -> "dict[str, Any]":
@@ -72,7 +74,7 @@ def check_specs(params: "dict[str, Any]", env: "dict[str, str]") -> "dict[str, A
         ran = check(params, path, env)
     checker = params["roles"]["checker"]
     if checker["enabled"] and checker["write_spec"]:
-        return {"ran": ran, "stale": True}
+        return {"ran": ran, "stale": nodes_spec != spec.replace(NOT_ASKED_OF_AN_IMAGE, "")}
     if nodes_spec is not None and ran["rc"] == 0:
         ran = check(params, NODES_SPEC, env)  # it is the site's own, and holds as well
     return {"ran": ran}

@@ -68,7 +68,8 @@ class X86Node(full_node.FullNode):
 
 def virtio_devices(drive, network):
     return [
-        *("-drive", f"if=virtio,{drive}", "-netdev", f"{network},restrict=on"),
+        *(("-drive", f"if=virtio,{drive}") if drive else ()),
+        *("-netdev", f"{network},restrict=on"),
         *("-device", "virtio-net-pci,netdev=net,romfile="),
         *("-device", "virtio-rng-pci"),
     ]

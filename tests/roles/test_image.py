@@ -1,5 +1,6 @@
 """The chroot recipe: an unbooted image is provisioned, and then boots with its services."""
 
+import json
 import subprocess
 from pathlib import Path
 
@@ -74,3 +75,36 @@ def test_an_image_is_provisioned_boots_and_is_undone(root, tmp_path):
 def test_a_folder_that_is_no_image_is_refused(tmp_path):
     assert on_image("setup.yml", tmp_path, fails=True).said("is no image")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_read_only_image_of_warewulfs_is_refused(tmp_path):
+    for name in ("proc", "run", "dev"):
+        (tmp_path / "rootfs" / name).mkdir(parents=True)
+    (tmp_path / "readonly").touch()
+    assert on_image("setup.yml", tmp_path, fails=True).said("marks the image as read-only")
+
+
+@pytest.mark.parametrize(
+    "make",
+    ["echo nameserver 192.0.2.1 >", "ln -s /run/systemd/resolve/stub-resolv.conf", "true"],
+    ids=["own", "link", "none"],
+)
+def test_tasks_get_the_hosts_names_and_folders_and_the_image_keeps_its_own(root, tmp_path, make):
+    lent = tmp_path / "a repository"
+    lent.mkdir()
+    (lent / "package").write_text("from the host\n")
+    (root / tmp_path.relative_to("/")).mkdir(parents=True)
+    run_step(["sh", "-c", f"rm -f etc/resolv.conf; {make} etc/resolv.conf"], cwd=root)
+    state = ["sh", "-c", f"ls -Al --full-time etc/resolv.conf etc/hosts .{tmp_path} run; true"]
+    before = run_step(state, cwd=root)
+    task = f"cat /etc/resolv.conf /etc/hosts '{lent}/package'; echo $no_proxy; ! touch '{lent}/x'"
+    look = {"hosts": "all", "gather_facts": False, "tasks": [{"ansible.builtin.raw": task}]}
+    (tmp_path / "look.yml").write_text(json.dumps([look]))
+    options = {"ansible_image_mounts": [str(lent)], "env": {"no_proxy": "mirror.example"}}
+    played = play(
+        tmp_path / "look.yml", "inventory/image.yml", "-v", ansible_host=str(root), **options
+    )
+    for name in ("/etc/resolv.conf", "/etc/hosts"):
+        assert played.said(Path(name).read_text().split()[-1])
+    assert played.said("from the host") and played.said("mirror.example")
+    assert run_step(state, cwd=root) == before

@@ -8,6 +8,7 @@ from hwcheck import areas, spec
 from hwcheck.spec import toml
 from plugins.action.hwcheck_options import ROLES, check_role
 from plugins.action.hwcheck_spec import promised, to_toml
+from plugins.modules import hwcheck_verify
 from tests.roles.running import EVERYTHING
 
 TEXT = st.text(st.characters(exclude_categories=["Cs"]), max_size=8)
@@ -54,3 +55,20 @@ def test_every_role_on():
     assert content["env"]["equals"] == {**variables["hwcheck_site_env"], "OMP_NUM_THREADS": "4"}
     assert content["job"]["setup"] == [". /etc/hwcheck/site.sh", "module load site-python/3"]
     assert {"energy", "pcp", "modules", "commands", "python", "cms"} <= set(content)
+
+
+def test_an_images_spec_is_not_stale_on_a_node_that_also_counts_dram(monkeypatch, tmp_path):
+    def asking_for(*domains):
+        metrics = [f"perfevent.hwcounters.power.energy_{name}.value" for name in domains]
+        return to_toml({"pcp": {"metrics": ["kernel.all.cpu.user", *metrics]}})
+
+    def is_stale(*domains):
+        roles = {"checker": {"enabled": True, "write_spec": True}}
+        return hwcheck_verify.check_specs({"spec": asking_for(*domains), "roles": roles}, {})[
+            "stale"
+        ]
+
+    (tmp_path / "spec").write_text(asking_for("pkg"))
+    monkeypatch.setattr(hwcheck_verify, "NODES_SPEC", tmp_path / "spec")
+    monkeypatch.setattr(hwcheck_verify, "check", lambda *_: {"rc": 0})
+    assert not is_stale("pkg", "ram") and is_stale("pkg", "cores") and is_stale()

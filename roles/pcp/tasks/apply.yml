@@ -30,6 +30,9 @@
         only_if: "{{ pcp_counts }}"
       - path: /var/lib/pcp/config/derived/hwcheck.conf
         content: "{{ lookup('ansible.builtin.template', 'derived.conf.j2') }}"
+      - path: /etc/systemd/system/hwcheck-pcp-agent.service
+        content: "{{ lookup('ansible.builtin.file', 'hwcheck-pcp-agent.service', rstrip=false) }}"
+        only_if: "{{ pcp_installs_at_boot }}"
       - path: /etc/hwcheck/pmdumptext.conf
         content: "{{ lookup('ansible.builtin.template', 'pmdumptext.conf.j2') }}"
     # The limit comes before the listening, and an undo takes them away in the other order.
@@ -51,6 +54,9 @@
         notify: "{{ pcp_restart }}"
     services:
       - name: pmcd.service
+      - name: hwcheck-pcp-agent.service
+        at_boot_only: true
+        only_if: "{{ pcp_installs_at_boot }}"
       - "{{ hwcheck.pcp.stop_services | map('regex_replace', '^(.+)$', '{name: \"\\1\", wanted: false}') | map('from_yaml') | list }}"
     steps:
       - name: perfevent agent
