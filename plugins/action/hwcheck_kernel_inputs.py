@@ -19,6 +19,8 @@ ARGUMENTS = {
     "fragments": {"type": "list", "elements": "str", "default": []},
     "options": {"type": "dict", "default": {}},
     "other": {"type": "dict", "default": {}},
+    # Left out of the key where empty, so that it stays the same for sites that do not use them.
+    "other_if_set": {"type": "dict", "default": {}},
     "cache": {"type": "path", "required": True},
 }
 # Raising it makes every site build and boot its kernel again.
@@ -110,7 +112,8 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             digests.append(hashlib.sha256(data).hexdigest())
             label = re.sub(r"[^A-Za-z0-9.]", "-", os.path.basename(name))
             patches[f"patch-{number:04}-{label}"] = keep(data, digests[-1])
-        inputs = [KEY_FORMAT, target, texts, digests, args["other"]]
+        given = {name: value for name, value in args["other_if_set"].items() if value}
+        inputs = [KEY_FORMAT, target, texts, digests, {**args["other"], **given}]
         key = hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()[:12]
         archive = os.path.join(args["cache"], f"kernel-{key}.tar.gz")
         return {

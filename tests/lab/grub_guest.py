@@ -100,13 +100,20 @@ def _lighten(stock, folder):
 
 
 def _build(folder, kind):
-    tree, disk, files = folder / "tree", folder / "disk", folder / "files"
+    tree = make_tree(folder, PACKAGES[kind], INSTALL_GRUB[kind])
+    # GRUB 0.97 reads only the oldest form of the file system.
+    make_disk(tree, "start=2048, bootable\n", "ext3" if kind == "legacy" else "ext4")
+
+
+def make_tree(folder, packages, install_loader):
+    """Returns a new Debian tree, which runs `install_loader` on its first boot."""
+    tree, files = folder / "tree", folder / "files"
     run_step(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "", "-f", folder / "key"])
     for name, text in {
         **FILES,
         "root/.ssh/authorized_keys": (folder / "key.pub").read_text(),
         "install-grub": "#!/bin/sh -e\nexport PATH=/usr/sbin:/usr/bin\nmkdir -p /boot/grub\n"
-        f"{INSTALL_GRUB[kind]}\nrm /install-grub; echo GRUB-INSTALLED; sync\n"
+        f"{install_loader}\nrm /install-grub; echo GRUB-INSTALLED; sync\n"
         "echo u >/proc/sysrq-trigger; sleep 2\n",
     }.items():
         (files / name).parent.mkdir(parents=True, exist_ok=True)
@@ -117,13 +124,16 @@ def _build(folder, kind):
         "--dpkgopt=force-confold",
         *(f"--dpkgopt=path-exclude={pattern}" for pattern in SKIPPED),
     ]
-    bootstrap(tree, arch="amd64", packages=PACKAGES[kind], options=options)
+    bootstrap(tree, arch="amd64", packages=packages, options=options)
+    return tree
 
-    run_step(["truncate", "--size=2049M", disk])
-    run_step(["sfdisk", disk], input=b"start=2048, bootable\n")
-    # GRUB 0.97 reads only the oldest form of the file system.
-    form = ["-t", "ext3"] if kind == "legacy" else ["-t", "ext4"]
-    run_step(["mke2fs", *form, "-d", tree, "-E", f"offset={PARTITION_START}", disk, "2G"])
+
+def make_disk(tree, partitions, form):
+    """Turns the tree into the first partition of a `disk` beside it, and boots that once."""
+    disk = tree.with_name("disk")
+    run_step(["truncate", "--size=2400M", disk])
+    run_step(["sfdisk", disk], input=partitions.encode())
+    run_step(["mke2fs", "-t", form, "-d", tree, "-E", f"offset={PARTITION_START}", disk, "2G"])
     console = run_step(
         [
             *(*QEMU, "-no-reboot", "-nic", "none", "-serial", "stdio"),
@@ -148,6 +158,7 @@ class Guest:
             *("-F", "/dev/null", "-i", str(key), "-o", "BatchMode=yes", "-o", "LogLevel=ERROR"),
             *("-o", "StrictHostKeyChecking=no", "-o", "UserKnownHostsFile=/dev/null"),
         ]
+        self._ssh = ["ssh", *self.ssh_options, "-oConnectTimeout=30", f"-p{port}", "root@127.0.0.1"]
 
     @property
     def variables(self):
@@ -162,8 +173,11 @@ class Guest:
         }
 
     def run(self, command, **options):
-        ssh = ["ssh", *self.ssh_options, "-o", "ConnectTimeout=30", "-p", self.port]
-        return run_step([*ssh, "root@127.0.0.1", command], timeout=600, **options).strip()
+        return run_step([*self._ssh, command], timeout=600, **options).strip()
+
+    def fetch(self, command):
+        """Returns what the command prints, as bytes."""
+        return subprocess.check_output([*self._ssh, command], stdin=subprocess.DEVNULL, timeout=600)
 
     def wait(self, seconds=600):
         deadline = time.monotonic() + seconds
@@ -215,9 +229,8 @@ def _powered(command):
 
 
 @contextlib.contextmanager
-def running(kind, folder):
-    """A fresh guest, reached through a port on loopback. It cannot reach out."""
-    built = image(kind)
+def running(built, folder, firmware=()):
+    """A fresh guest on the disk in `built`, reached through loopback. It cannot reach out."""
     disk, console = folder / "disk.qcow2", folder / "console.log"
     run_step(["qemu-img", "create", "-f", "qcow2", "-F", "raw", "-b", built / "disk", disk])
     with socket.socket() as probe:
@@ -230,6 +243,7 @@ def running(kind, folder):
     command = [
         *(*QEMU, "-drive", drive, "-nic", network, "-monitor", f"pipe:{folder}/monitor"),
         *("-chardev", f"file,id=console,path={console},append=on", "-serial", "chardev:console"),
+        *firmware,
     ]
     with _powered(command):
         guest = Guest(built / "key", port, console)

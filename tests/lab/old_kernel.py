@@ -45,6 +45,20 @@ echo %{{_target_cpu}} >linux-2.6.9/.version
 echo 'config TARGET_%{{_target_cpu}}' >>linux-2.6.9/init/Kconfig
 rm vanilla/init/main.c
 """
+SUSE_SPEC = """\
+%package devel
+Summary: A stand-in
+%description devel
+A stand-in.
+%install
+mkdir -p %{{buildroot}}/usr/src
+cp -R {top} %{{buildroot}}/usr/src
+(cd %{{buildroot}}; find usr/src -type f -printf '/%%p\\n') >all
+grep -E 'Makefile|Kconfig|/include/' all >devel
+grep -vxFf devel all >rest
+%files -f rest
+%files devel -f devel
+"""
 
 
 def _files_before(patch):
@@ -96,15 +110,15 @@ def source_rpm(folder, release="67.0.4.EL.cern", **options):
     return next(folder.glob("*.src.rpm"))
 
 
-def suse_package(folder):
-    """A binary RPM with the tree under /usr/src, as SUSE's kernel-source is."""
+def suse_packages(folder, release="1", **options):
+    """Returns kernel-source and kernel-devel. As with SUSE, each has a part of the tree."""
     need_programs("rpmbuild", "rpm2cpio", "cpio")
-    top = tree(folder, extra="")
-    head = SPEC.format(release="1").partition("%prep")[0].replace("Source0: linux.tar.gz\n", "")
-    install = f"mkdir -p %{{buildroot}}/usr/src; cp -R {top} %{{buildroot}}/usr/src"
-    (folder / "kernel.spec").write_text(f"{head}%install\n{install}\n%files\n/usr/src/linux\n")
+    top = tree(folder, extra="", **options)
+    (top / "include/linux/kernel.h").touch()
+    head = SPEC.format(release=release).partition("%prep")[0].replace("Source0: linux.tar.gz\n", "")
+    (folder / "kernel.spec").write_text(head + SUSE_SPEC.format(top=top))
     run_step(["rpmbuild", f"--define=_topdir {folder}", "-bb", folder / "kernel.spec"])
-    return next(folder.glob("RPMS/*/*.rpm"))
+    return [next(folder.glob(f"RPMS/*/kernel-{name}*.rpm")) for name in ("2", "devel")]
 
 
 def asking_for(source):

@@ -44,18 +44,28 @@ def perfctr_tree():
     return _perfctr() / "perfctr-2.6.x"
 
 
-def linux_package():
-    """Debian 12's linux-source package, as it was when first asked for."""
+def _apt(folder, source):
+    """Returns the start of an apt-get command that knows only `source`, and works in `folder`."""
+    (folder / "lists/partial").mkdir(parents=True)
+    (folder / "sources.list").write_text(f"{source} main\n")
+    apt = ["apt-get", f"-oDir::State::lists={folder}/lists", f"-oDir::Cache={folder}"]
+    apt += [f"-oDir::Etc::sourcelist={folder}/sources.list", "-oDir::Etc::sourceparts=-"]
+    run_step([*apt, "update"])
+    return apt
+
+
+def download_package(name, suite="bookworm"):
+    """Returns a package of Debian's, as it was when first asked for."""
 
     def build(folder):
-        _mirror()
-        (folder / "apt/lists/partial").mkdir(parents=True)
-        apt = ["apt-get", f"-oDir::State::lists={folder}/apt/lists", f"-oDir::Cache={folder}/apt"]
-        run_step([*apt, "update"])
-        run_step([*apt, "download", "linux-source-6.1"], cwd=folder)
+        run_step([*_apt(folder / "apt", f"deb {_mirror()} {suite}"), "download", name], cwd=folder)
         shutil.rmtree(folder / "apt")
 
-    return next(cached("linux-source", "6.1", build).glob("*.deb"))
+    return next(cached(name, suite, build).glob("*.deb"))
+
+
+def linux_package():
+    return download_package("linux-source-6.1")
 
 
 def unpack_source_package(name, tree):
@@ -63,10 +73,6 @@ def unpack_source_package(name, tree):
     need_programs("dpkg-source")
     with tempfile.TemporaryDirectory() as name_of_folder:
         folder = Path(name_of_folder)
-        (folder / "lists/partial").mkdir(parents=True)
-        (folder / "sources.list").write_text(f"deb-src {_mirror()} bookworm main\n")
-        apt = ["apt-get", f"-oDir::State::lists={folder}/lists", f"-oDir::Cache={folder}"]
-        apt += [f"-oDir::Etc::sourcelist={folder}/sources.list", "-oDir::Etc::sourceparts=-"]
-        run_step([*apt, "update"])
+        apt = _apt(folder, f"deb-src {_mirror()} bookworm")
         run_step([*apt, "source", "--download-only", name], cwd=folder)
         run_step(["dpkg-source", "--extract", next(folder.glob("*.dsc")), tree])

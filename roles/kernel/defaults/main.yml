@@ -3,12 +3,16 @@ hwcheck_kernel_enabled: false
 
 hwcheck_kernel_source: ""
 hwcheck_kernel_source_sha256: ""
+hwcheck_kernel_devel: ""
+hwcheck_kernel_devel_sha256: ""
 hwcheck_kernel_rpm_target: ""
 hwcheck_kernel_patches: []
 hwcheck_kernel_config: node
 hwcheck_kernel_fragments: []
 hwcheck_kernel_options: {}
 hwcheck_kernel_make_arguments: []
+hwcheck_kernel_signing_key: ""
+hwcheck_kernel_signing_certificate: ""
 
 hwcheck_kernel_build_host: ""
 hwcheck_kernel_build_dir: /var/cache/hwcheck-kernel

@@ -10,8 +10,12 @@ unpack_source_rpm() {
     rpm "$@" -i --nodeps "$IN/source"
     # The spec's build requirements are for all its packages, the documentation too.
     rpmbuild "$@" --nodeps --target "$RPM_TARGET" -bp "$top"/SPECS/*.spec
-    VERSION=$(rpm -qp --nosignature --qf '%{VERSION}-%{RELEASE}' "$IN/source")
+    VERSION=$(rpm_version "$IN/source")
 }
+
+rpm_version() { rpm -qp --nosignature --qf '%{VERSION}-%{RELEASE}' "$1"; }
+
+unpack_rpm() { rpm2cpio "$1" | (cd "$WORK/package" && cpio -idm --quiet); }
 
 # Debian's linux-source and SUSE's kernel-source hold the source under /usr/src.
 unpack_package() {
@@ -21,8 +25,13 @@ unpack_package() {
         dpkg-deb -x "$IN/source" "$WORK/package"
     else
         need_programs rpm2cpio cpio
-        rpm2cpio "$IN/source" | (cd "$WORK/package" && cpio -idm --quiet)
-        VERSION=$(rpm -qp --nosignature --qf '%{VERSION}-%{RELEASE}' "$IN/source")
+        unpack_rpm "$IN/source"
+        VERSION=$(rpm_version "$IN/source")
+        if [ -f "$IN/devel" ]; then
+            [ "$(rpm_version "$IN/devel")" = "$VERSION" ] ||
+                die "hwcheck_kernel_devel is no RPM of the source's version, $VERSION."
+            unpack_rpm "$IN/devel"
+        fi
     fi
     inner=$(find "$WORK/package" -maxdepth 4 -type f -name 'linux*.tar*' | head -n 1)
     [ -z "$inner" ] || untar "$inner" "$WORK/tree"
@@ -34,7 +43,8 @@ enter_tree() {
     # Red Hat's source RPMs also leave an unpatched "vanilla" tree.
     tree=$(find "$WORK" -maxdepth 6 -name Makefile ! -path "$WORK/*/vanilla*" -print0 |
         xargs -0 -r grep -l '^PATCHLEVEL *=' | head -n 1)
-    [ -n "$tree" ] || die "The source holds no Linux tree."
+    [ -n "$tree" ] && [ -f "$(dirname "$tree")/init/main.c" ] || die "The source holds no whole Linux tree.
+SUSE's is in two noarch packages: give kernel-source as hwcheck_kernel_source, and kernel-devel as hwcheck_kernel_devel."
     cd "$(dirname "$tree")" || exit
     [ -n "$VERSION" ] || VERSION=$(makefile_variable VERSION).$(makefile_variable PATCHLEVEL).$(
         makefile_variable SUBLEVEL)$(makefile_variable EXTRAVERSION)

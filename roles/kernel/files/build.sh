@@ -41,14 +41,18 @@ name_release() {
     fi
 }
 
-# A distribution's config names certificates that only its own builders have.
-drop_missing_keys() {
-    for option in SYSTEM_TRUSTED_KEYS SYSTEM_REVOCATION_KEYS MODULE_SIG_KEY; do
+# A distribution's config counts on files and later steps that only its own builders have.
+adapt_config() {
+    # By default the build signs the modules itself, as a locked-down kernel needs them to be.
+    edits='/CONFIG_MODULE_SIG_ALL[= ]/d'
+    # SUSE's modprobe would refuse every module, as none is on its list of supported ones.
+    edits="$edits; s/^\\(CONFIG_SUSE_KERNEL_SUPPORTED\\)=y/# \\1 is not set/"
+    for option in SYSTEM_TRUSTED_KEYS SYSTEM_REVOCATION_KEYS MODULE_SIG_KEY EFI_SBAT_FILE; do
         file=$(sed -n "s/^CONFIG_$option=\"\(.*\)\"/\1/p" .config)
-        if [ -n "$file" ] && [ ! -f "$file" ]; then
-            sed "/^CONFIG_$option=/d" .config >.config.new && mv .config.new .config
-        fi
+        [ -z "$file" ] || [ -f "$file" ] || edits="$edits; /^CONFIG_$option=/d"
     done
+    sed "$edits" .config >.config.new
+    mv .config.new .config
 }
 
 # Reads lines of either form into `name` and `value`.
@@ -60,7 +64,7 @@ OPTION='{ name = "" }
 
 configure() {
     if [ -n "$CONFIG_TARGET" ]; then kmake "$CONFIG_TARGET"; else cp "$IN/base.config" .config; fi
-    drop_missing_keys
+    adapt_config
     awk "$OPTION"' !(name in wanted)' "$IN/wanted.config" .config >.config.new
     cat .config.new "$IN/wanted.config" >.config
     if grep -qs olddefconfig scripts/kconfig/Makefile; then

@@ -25,6 +25,13 @@ shortfall() {
     fi
 }
 
+# In that mode dracut stops a kernel that has no checksum file of the distribution's beside it.
+check_fips() {
+    have dracut || return 0
+    [ "$(words "$CMDLINE $ARGUMENTS" | grep '^fips=' | tail -n 1)" != fips=1 ] ||
+        refuse "it runs in FIPS mode. Put fips=0 in hwcheck_kernel_arguments to leave that mode."
+}
+
 release=
 record=$STATE/kernels/$KEY
 if [ -f "$record.done" ] && [ -f "/boot/hwcheck-vmlinuz-$(cat "$record")" ]; then
@@ -32,5 +39,9 @@ if [ -f "$record.done" ] && [ -f "/boot/hwcheck-vmlinuz-$(cat "$record")" ]; the
 fi
 # On a line of its own, so that a failure stops the script.
 found=$(shortfall)
+if [ -n "$TO_INSTALL" ] && [ -n "$found" ]; then
+    check_secure_boot "$CERTIFICATES"
+    check_fips
+fi
 report installed "$release"
 report shortfall "$found"

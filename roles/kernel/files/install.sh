@@ -38,6 +38,7 @@ new=$STATE/new
 rm -rf "$new"
 mkdir -p "$new" "$modules"
 tar -xzf "$archive" --no-same-owner -C "$new" vmlinuz System.map config
+[ ! -f "$HERE/signed" ] || cp "$HERE/signed" "$new/vmlinuz"
 need_space /boot $(($(kilobytes "$new") + 2048)) "the kernel"
 cp "$new/vmlinuz" "/boot/hwcheck-vmlinuz-$release"
 cp "$new/System.map" "/boot/System.map-$release"

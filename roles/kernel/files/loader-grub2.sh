@@ -6,17 +6,19 @@ first_file() {
     [ ! -f "$file" ] || echo "$file"
 }
 
+# The last of each is where kernel-install puts it for an entry of the Boot Loader Specification.
 running_image() {
     first_file "/boot/hwcheck-vmlinuz-$RUNNING" "/boot/vmlinuz-$RUNNING" "/boot/vmlinux-$RUNNING" \
-        "/boot/Image-$RUNNING"
+        "/boot/Image-$RUNNING" /boot/*/"$RUNNING/linux"
 }
 
 running_initrd() {
     first_file "/boot/hwcheck-initrd-$RUNNING" "/boot/initrd.img-$RUNNING" \
-        "/boot/initramfs-$RUNNING.img" "/boot/initrd-$RUNNING"
+        "/boot/initramfs-$RUNNING.img" "/boot/initrd-$RUNNING" /boot/*/"$RUNNING"/initrd*
 }
 
 grub2_check() {
+    check_grub_can_write
     for needed in custom.cfg load_env menuentry_id_option; do
         grep -q "$needed" "$CONFIG" || refuse "$CONFIG does not use $needed."
     done
@@ -52,7 +54,7 @@ grub2_entry() {
     echo "  insmod gzio"
     echo "  search --no-floppy --fs-uuid --set=root $uuid"
     printf '%s\n' "  linux$suffix $path$(grub2_quote "$5")"
-    [ ! -f "$4" ] || echo "  initrd$suffix ${path%/*}/${4##*/}"
+    [ ! -f "$4" ] || echo "  initrd$suffix $("$TOOL-mkrelpath" "$4")"
     [ -z "${6-}" ] || echo "  $6"
     echo "}"
 }
@@ -74,13 +76,16 @@ grub2_block() {
         grub2_entry hwcheck-previous "Linux $RUNNING, as before the trial" "$(running_image)" \
             "$(running_initrd)" "$(running_arguments)" "boot; reboot"
         # An entry is chosen only after GRUB has noted that it must not be chosen again.
+        # Red Hat's GRUB reads the grubenv beside its menu, which need not be the one at $prefix.
         cat <<'EOF'
+set hwcheck_env="$config_directory/grubenv"
+if [ ! -f "$hwcheck_env" ]; then set hwcheck_env="$prefix/grubenv"; fi
 if [ "$hwcheck_boot" = trial ]; then
   set hwcheck_boot=previous
-  if save_env hwcheck_boot; then set default=hwcheck-trial; fi
+  if save_env -f "$hwcheck_env" hwcheck_boot; then set default=hwcheck-trial; fi
 elif [ "$hwcheck_boot" = previous ]; then
   set hwcheck_boot=
-  if save_env hwcheck_boot; then set default=hwcheck-previous; fi
+  if save_env -f "$hwcheck_env" hwcheck_boot; then set default=hwcheck-previous; fi
 fi
 EOF
     fi

@@ -18,6 +18,7 @@ legacy_running() {
 }
 
 legacy_check() {
+    check_grub_can_write
     [ -n "$(legacy_running <"$MENU")" ] ||
         refuse "no entry in $MENU boots the running kernel, $RUNNING, to go back to."
     have grub-set-default || echo 'help savedefault' | grub --batch --no-floppy 2>&1 | grep -q -- --once ||

@@ -20,6 +20,12 @@ check_block() {
 }
 
 find_loader() {
+    # It says so itself, which GRUB's files, left over on such a node, do not.
+    if loader_variable LoaderInfo | grep -q '^systemd-boot'; then
+        BOOT=$(bootctl --print-boot-path 2>/dev/null) || return 1
+        LOADER=systemd MENU=$BOOT/loader/entries/hwcheck-default.conf
+        return
+    fi
     set -- /boot/grub2/grub.cfg /boot/grub/grub.cfg
     [ ! -d /sys/firmware/efi ] || set -- /boot/efi/EFI/*/grub.cfg "$@"
     for TOOL in grub2 grub; do
@@ -43,7 +49,20 @@ find_loader() {
     return 1
 }
 
+# That of the last trial. Without the firmware's variables or its partition, an unused one may be found.
+find_same_loader() {
+    find_loader && { [ ! -f "$STATE/menu" ] || [ "$MENU" = "$(cat "$STATE/menu")" ]; }
+}
+
 device_of() { df -P "$1" | awk 'NR == 2 { print $1 }'; }
+
+check_grub_can_write() {
+    case $(device_of "$GRUB") in
+    /dev/md* | /dev/mapper/* | /dev/dm-*)
+        refuse "$GRUB is on LVM or RAID, where GRUB cannot note that a kernel has had its one try."
+        ;;
+    esac
+}
 
 check_loader() {
     case $(device_of /boot) in
@@ -51,11 +70,6 @@ check_loader() {
     *) refuse "/boot is not on a disk. For a diskless node, change the image that it boots." ;;
     esac
     [ ! -d /sys/firmware/opal ] || refuse "it boots through Petitboot."
-    find_loader || refuse "it has neither GRUB 2 nor GRUB legacy."
-    case $(device_of "$GRUB") in
-    /dev/md* | /dev/mapper/* | /dev/dm-*)
-        refuse "$GRUB is on LVM or RAID, where GRUB cannot note that a kernel has had its one try."
-        ;;
-    esac
+    find_loader || refuse "it has neither GRUB nor systemd-boot, or their partition is not mounted."
     "${LOADER}_check"
 }

@@ -3,7 +3,8 @@
 #   format           1
 #   kernels/KEY      the release of a kernel of ours; KEY.done once it is whole
 #   default          the accepted kernel: its token, release and arguments, a line each
-#   stock.*          the config and arguments of the node's own kernel
+#   stock.*          the config and arguments of the node's own kernel, and its boot loader's choice
+#   menu             the boot loader's file that the last trial went through
 #   panic            kernel.panic before the trial
 
 STATE=/var/lib/hwcheck-kernel

@@ -1,13 +1,14 @@
 # shellcheck shell=sh
 # After the reboot: is this the new kernel, and does it pass the site's own test?
 
-find_loader
+find_same_loader ||
+    die "$RUNNING cannot reach the boot loader's files. Under UEFI it needs the options EFIVAR_FS and VFAT_FS."
 release=$(cat "$STATE/kernels/$KEY")
 if [ "$RUNNING" != "$release" ] || [ "$(trial_token)" != "$TOKEN" ]; then
     if [ -f "$TIMER.expired" ]; then
         die "$release booted, but Ansible could not reach it in time. It may have no network."
     elif "${LOADER}_ignored"; then
-        die "GRUB did not try $release. The node may not boot through $MENU."
+        die "The boot loader did not try $release. The node may not boot through $MENU."
     fi
     die "$release did not boot: it did not load, panicked or hung. The console shows which."
 fi

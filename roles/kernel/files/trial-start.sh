@@ -21,6 +21,7 @@ esac
 [ ${#arguments} -le $limit ] || die "The kernel's arguments are longer than $limit characters."
 
 cat /proc/sys/kernel/panic >"$STATE/panic"
+echo "$MENU" >"$STATE/menu"
 # First, so that the trial cannot boot without it.
 install_timer "$TRIAL_TIMEOUT"
 "${LOADER}_write" "$release" "$arguments"

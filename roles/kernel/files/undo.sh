@@ -4,15 +4,19 @@
 [ -d "$STATE" ] || exit 0
 if is_ours "$RUNNING"; then
     report running "$RUNNING"
-    set -- /boot/vmlinu[xz]-* /boot/Image-*
-    [ -f "$1" ] || [ -f "$2" ] || die "$RUNNING is the only kernel in /boot. Install another first."
+    [ -n "$(first_file /boot/vmlinu[xz]-* /boot/Image-* /lib/modules/*/vmlinuz)" ] ||
+        die "$RUNNING is the only kernel in /boot. Install another first."
 fi
 if [ -n "$CHECK" ]; then
     changed
     exit 0
 fi
 
-if find_loader && { [ -f "$TIMER" ] || grep -qs "^$BEGIN" "$MENU"; }; then
+# An entry that stayed behind would boot a kernel whose files have gone.
+if [ -f "$STATE/default" ] && [ -f "$STATE/menu" ] && ! find_same_loader; then
+    die "$(cat "$STATE/menu") is out of reach. Mount its partition, or remove $STATE/menu if the node no longer boots through it."
+fi
+if find_loader && { [ -f "$TIMER" ] || [ -f "$STATE/default" ] || grep -qs "^$BEGIN" "$MENU"; }; then
     rm -f "$STATE/default"
     end_trial
     changed

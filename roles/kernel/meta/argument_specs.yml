@@ -16,6 +16,16 @@ argument_specs:
         description: The source's SHA-256.
         type: str
         default: ""
+      hwcheck_kernel_devel:
+        description: >-
+          With SUSE's kernel-source, the kernel-devel package of the same version, which has the rest of the tree.
+          A URL, or a file on the controller.
+        type: str
+        default: ""
+      hwcheck_kernel_devel_sha256:
+        description: That package's SHA-256.
+        type: str
+        default: ""
       hwcheck_kernel_rpm_target:
         description: What rpmbuild gets as --target. By default the node's architecture.
         type: str
@@ -47,6 +57,16 @@ argument_specs:
         type: list
         elements: str
         default: []
+      hwcheck_kernel_signing_key:
+        description: For Secure Boot, a PEM file on the controller with the key that signs the kernel. It stays there.
+        type: str
+        default: ""
+      hwcheck_kernel_signing_certificate:
+        description: >-
+          That key's certificate, a PEM or DER file on the controller. Under Secure Boot the node must trust it,
+          or its issuer's, which may follow it in a PEM file.
+        type: str
+        default: ""
       hwcheck_kernel_build_host:
         description: >-
           The host that compiles. By default the first node that needs the kernel. It needs the

@@ -20,6 +20,14 @@
             cache: "{{ hwcheck_kernel_cache }}"
           register: _hwcheck_kernel_source
 
+        - name: Check the rest of SUSE's source
+          hwcheck_archive:
+            source: "{{ hwcheck_kernel_devel }}"
+            sha256: "{{ hwcheck_kernel_devel_sha256 }}"
+            cache: "{{ hwcheck_kernel_cache }}"
+          when: hwcheck_kernel_devel | length > 0
+          register: _hwcheck_kernel_devel
+
         - name: Read the node's own config
           hwcheck_sh:
             scripts: [node.sh, config.sh]
@@ -35,7 +43,8 @@
               {{ _hwcheck_kernel_build | combine(_settings, _hwcheck_kernel_added.variables | default({})) }}
             send: >-
               {{ _hwcheck_kernel_inputs.patches
-                 | combine({'source': _hwcheck_kernel_source.path}, _hwcheck_kernel_added.send | default({})) }}
+                 | combine({'source': _hwcheck_kernel_source.path}, _hwcheck_kernel_added.send | default({}),
+                           {'devel': _hwcheck_kernel_devel.path} if hwcheck_kernel_devel else {}) }}
             write: >-
               {{ {'base.config': _hwcheck_kernel_stock.stdout | default('')}
                  | combine(_hwcheck_kernel_inputs.texts) }}

@@ -1,11 +1,23 @@
+- name: Sign the kernel
+  hwcheck_kernel_sign:
+    certificate: "{{ hwcheck_kernel_signing_certificate }}"
+    key: "{{ hwcheck_kernel_signing_key }}"
+    archive: "{{ _hwcheck_kernel_inputs.archive }}"
+  when:
+    - _hwcheck_kernel_missing | bool
+    - hwcheck_kernel_signing_key | length > 0
+    - not ansible_check_mode
+  register: _hwcheck_kernel_signed
+
 - name: Install the kernel beside the node's own
   hwcheck_sh:
     scripts: [common.sh, node.sh, install.sh]
     variables:
       KEY: "{{ _hwcheck_kernel_key }}"
       KEPT_AS: "{{ _hwcheck_kernel_inputs.archive }}"
-    send:
-      kernel.tar.gz: "{{ _hwcheck_kernel_inputs.archive }}"
+    send: >-
+      {{ {'kernel.tar.gz': _hwcheck_kernel_inputs.archive}
+         | combine({} if _hwcheck_kernel_signed is skipped else {'signed': _hwcheck_kernel_signed.path}) }}
   when: _hwcheck_kernel_missing | bool
 
 - name: Say what is left to do

@@ -1,4 +1,6 @@
-_hwcheck_kernel_library: [common.sh, node.sh, loader.sh, loader-grub2.sh, loader-legacy.sh, timer.sh]
+_hwcheck_kernel_library:
+  [common.sh, node.sh, firmware.sh, loader.sh, loader-grub2.sh, loader-legacy.sh, loader-systemd.sh, timer.sh]
+_hwcheck_kernel_certificates: "{{ _hwcheck_kernel_signer.certificates | default([]) }}"
 _hwcheck_kernel_key: "{{ _hwcheck_kernel_inputs.key }}"
 # Other arguments need a trial of their own, but no other build.
 _hwcheck_kernel_token: >-

@@ -13,12 +13,10 @@ from tests.lab.cache import CACHE, CHECKOUT, cached, need_files, need_programs
 from tests.lab.debian import run_step
 from tests.lab.old_kernel import asking_for
 from tests.lab.sources import linux_package
-from tests.roles.kernel.playing import play
+from tests.roles.kernel.booting import SNAPSHOT, Lab
 
 pytestmark = [pytest.mark.rig, pytest.mark.slow]
 FILES = Path(__file__).parent / "files"
-SNAPSHOT = """find /boot /etc/inittab /etc/systemd /etc/hwcheck* /var/lib/hwcheck* 2>/dev/null \
-    -type f -exec md5sum {} + -o -print | sort; ls /lib/modules"""
 
 STUCK_INIT = r"""set -e
 cat >/root/stuck <<'END'
@@ -42,47 +40,16 @@ def kept_kernels():
     return cached("kernels", [path.read_text() for path in scripts], lambda folder: None)
 
 
-class Lab:
-    def __init__(self, guest, folder):
-        self.guest = guest
-        self.folder = folder
-        self.stock = guest.run("uname -r")
-        self.before = guest.run(SNAPSHOT)
-        self.wanted = {
-            **asking_for(linux_package()),
-            "hwcheck_kernel_patches": [FILES / "mark.patch"],
-            "hwcheck_kernel_config": "tinyconfig",
-            "hwcheck_kernel_fragments": [FILES / "small.config"],
-            "hwcheck_kernel_make_arguments": ["CC=ccache gcc"],
-            "hwcheck_kernel_build_host": "builder",
-            "hwcheck_kernel_build_dir": folder / "build",
-            "hwcheck_kernel_cache": kept_kernels(),
-            "hwcheck_kernel_reboot_ok": True,
-            "hwcheck_kernel_verify_command": "grep 'by the role' /proc/patched",
-        }
-
-    def play(self, playbook="kernel", **variables):
-        hosts = {
-            "guest": self.guest.variables,
-            "builder": {"ansible_connection": "local", "ansible_become": False},
-        }
-        variables = {**self.wanted, **variables}
-        arguments = variables.get("hwcheck_kernel_arguments", [])
-        # The console must show where a trial stopped.
-        variables["hwcheck_kernel_arguments"] = ["loglevel=7", *arguments]
-        return play(f"playbooks/{playbook}.yml", hosts, self.folder, "--limit=guest", **variables)
-
-    def console(self):
-        return self.guest.console.read_text("latin-1")
-
-    def is_rejected(self, reason, **variables):
-        release = self.guest.run("uname -r")
-        result = self.play(**variables)
-        assert not result.ok and result.says(reason), result
-        assert result.says(f"The node runs {release}. No further node"), result
-        assert self.guest.run("uname -r") == release
-        assert self.guest.run("ls /etc | grep hwcheck || true") == ""
-        return result
+def wanted():
+    return {
+        **asking_for(linux_package()),
+        "hwcheck_kernel_patches": [FILES / "mark.patch"],
+        "hwcheck_kernel_config": "tinyconfig",
+        "hwcheck_kernel_fragments": [FILES / "small.config"],
+        "hwcheck_kernel_make_arguments": ["CC=ccache gcc"],
+        "hwcheck_kernel_cache": kept_kernels(),
+        "hwcheck_kernel_verify_command": "grep 'by the role' /proc/patched",
+    }
 
 
 @pytest.fixture(scope="module", params=["grub2", "legacy"])
@@ -90,9 +57,10 @@ def lab(request, tmp_path_factory):
     need_programs("ccache", "gcc", "make", "flex", "bison", "bc", "cpio", "xz")
     need_files("/usr/include/libelf.h")
     folder = tmp_path_factory.mktemp(request.param)
-    with pytest.MonkeyPatch.context() as patch, grub_guest.running(request.param, folder) as guest:
+    built = grub_guest.image(request.param)
+    with pytest.MonkeyPatch.context() as patch, grub_guest.running(built, folder) as guest:
         patch.setenv("CCACHE_DIR", str(CACHE / "ccache"))
-        yield Lab(guest, folder)
+        yield Lab(guest, folder, wanted())
 
 
 def test_a_kernel_that_fails_verification_leaves_the_node_on_the_old_one(lab):

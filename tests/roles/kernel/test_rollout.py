@@ -7,10 +7,13 @@ import pytest
 
 from tests.lab import old_kernel
 from tests.lab.old_node import FILES, MENU, RELEASE, old_node
+from tests.lab.sources import sha256
 from tests.roles.kernel.playing import play
+from tests.roles.kernel.signing import new_signer
 
 pytestmark = pytest.mark.rig
 SETUP, UNDO = "playbooks/kernel.yml", "playbooks/undo_kernel.yml"
+EFIVARS, SECURE_BOOT = "sys/firmware/efi/efivars", "SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
 
 
 @pytest.fixture
@@ -182,19 +185,60 @@ PATCH = "--- a/init/Kconfig\n+++ b/init/Kconfig\n@@ -3 +3,2 @@\n config EXTRA\n+
 def test_a_given_config_and_a_patch_as_windows_saves_them(nodes, run, tmp_path):
     (tmp_path / "a b.patch").write_text(PATCH, "utf-8-sig", newline="\r\n")
     (tmp_path / "given").write_text("CONFIG_EXTRA=m\n", "utf-8-sig", newline="\r\n")
-    (tmp_path / "suse").mkdir()
     (node,) = nodes(1)
     result = run(
         SETUP,
         [node],
-        **old_kernel.asking_for(old_kernel.suse_package(tmp_path / "suse")),
         hwcheck_kernel_patches=[tmp_path / "a b.patch"],
         hwcheck_kernel_config=tmp_path / "given",
         hwcheck_kernel_options={"PATCHED": "y"},
     )
     assert result.ok, result
-    (config,) = node.root.glob("boot/config-2.6.9-hwcheck.*")
+    (config,) = node.root.glob("boot/config-2.6.9-prep-hwcheck.*")
     assert config.read_text() == "CONFIG_EXTRA=m\nCONFIG_PATCHED=y\n"
+
+
+@pytest.mark.slow
+def test_suses_two_packages_make_one_tree_whose_modules_will_load(nodes, run, tmp_path):
+    kconfig = "config SUSE_KERNEL_SUPPORTED\nconfig MODULE_SIG_KEY\nconfig EXTRA\n"
+    source, devel = old_kernel.suse_packages(tmp_path / "suse", **{"init/Kconfig": kconfig})
+    _, stale = old_kernel.suse_packages(tmp_path / "stale", release="0")
+    fleet = node, _, mixed = nodes(3)
+    for one, rest in (node, devel), (mixed, stale):
+        one.variables.update(hwcheck_kernel_devel=rest, hwcheck_kernel_devel_sha256=sha256(rest))
+    (node / f"boot/config-{RELEASE}").write_text(
+        'CONFIG_SUSE_KERNEL_SUPPORTED=y\nCONFIG_MODULE_SIG_KEY=".gone.pem"\nCONFIG_EXTRA=y\n'
+    )
+    built, *refused = [run(SETUP, [one], **old_kernel.asking_for(source)) for one in fleet]
+    assert built.ok, built
+    (config,) = node.root.glob("boot/config-2.6.9-hwcheck.*")
+    assert config.read_text() == "CONFIG_EXTRA=y\n"
+    assert refused[0].says("and kernel-devel as hwcheck_kernel_devel"), refused[0]
+    assert refused[1].says("no RPM of the source's version, 2.6.9-1"), refused[1]
+
+
+def test_a_kernel_that_the_node_would_not_run_is_refused_before_it_is_built(nodes, run, tmp_path):
+    fleet = unsigned, untrusted, unknown, fips, wrong_key, image = nodes(6)
+    signer, other = new_signer(tmp_path), new_signer(tmp_path, "other")
+    for node in unsigned, untrusted, unknown:
+        (node / EFIVARS).mkdir(parents=True)
+    for node in unsigned, untrusted:
+        (node / EFIVARS / SECURE_BOOT).write_bytes(b"\6\0\0\0\1")
+    untrusted.variables.update(signer)
+    wrong_key.variables.update(
+        signer, hwcheck_kernel_signing_key=other["hwcheck_kernel_signing_key"]
+    )
+    image.variables["hwcheck_node"] = {"target": "image"}
+    (fips / "stand-in/cmdline").write_text("ro fips=1\n")
+    for node, program in (fips, "dracut"), (unknown, "dmesg"):
+        (node / "usr/bin" / program).write_text("#!/bin/sh\n")
+        (node / "usr/bin" / program).chmod(0o755)
+    result = run(SETUP, fleet, hwcheck_kernel_reboot_ok=True)
+    assert not result.ok and result.changed() == 0 and not result.ran("Start the build")
+    reasons = ["not be signed", "not trust", "Mount efivarfs", "FIPS", "not the key of", "An image"]
+    for number, reason in enumerate(reasons):
+        said = result.split(f"fatal: [n{number}]")[1].split("fatal:")[0]
+        assert reason in " ".join(said.split()), result
 
 
 def test_a_trial_that_was_cut_short_is_finished_by_the_next_play(nodes, run):
