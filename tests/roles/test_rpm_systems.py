@@ -57,12 +57,13 @@ def setup(node, *options, **keywords):
 
 
 def undo(node, *options, **keywords):
+    node.run("rm -rf /scratch/work/alice")  # a work area with a user's files would stay
     return play("undo.yml", node.inventory(), *options, **keywords)
 
 
 def is_untouched(node):
     # rpm keeps a copy of a file that PCP's own scripts have rewritten.
-    node.run(f"rm -rf /scratch/work/alice /etc/pcp/pmcd/pmcd.conf.rpmsave; {REMOVE_KEPT_PMCD_CONF}")
+    node.run(f"rm -f /etc/pcp/pmcd/pmcd.conf.rpmsave; {REMOVE_KEPT_PMCD_CONF}")
     left = [*node.installed(), *difference(node.fresh, snapshot(node.run))]
     assert not left, "\n".join(left[:40])
     return True
