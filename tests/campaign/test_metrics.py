@@ -255,7 +255,8 @@ def test_bytes_and_joules_of_a_shared_node_are_left_out():
     alone = merged(shared)
     assert set(means(alone)) == {"flops", "gflop_per_s"} and "joules" not in alone.rows[0].figures
     assert causes(alone) == {"node-shared": "warn", "metric-missing": "fail"}
-    assert causes(merged(record("A", 1, {ZEN: 8e9}, [FLOPS], busy=4))) == {}
+    unasked = merged(record("A", 1, {ZEN: 8e9}, [FLOPS], busy=4))
+    assert (set(means(unasked)), causes(unasked)) == ({"flops", "gflop_per_s"}, {})
 
 
 def test_a_short_runs_energy_is_flagged():

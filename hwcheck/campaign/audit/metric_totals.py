@@ -100,7 +100,8 @@ def of_runs(runs: Sequence[Measurement]) -> Dict[str, Quantity]:
         if recipe and name not in found and not is_part_of_flops:
             found[name] = _unproven(name, recipe, counts)
     if JOULES not in found:
-        found[JOULES] = Quantity(_energy(runs), UNPROVEN)
+        # Beside proven figures, none is made of energy that nobody asked for.
+        found[JOULES] = Quantity([] if asked else _energy(runs), UNPROVEN)
     return found
 
 

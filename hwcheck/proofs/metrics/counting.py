@@ -1,11 +1,12 @@
 """Counts a recipe's events over a workload, from the kernel or through PAPI."""
 
+from itertools import product
 from typing import Dict, List, NamedTuple, Sequence
 
 from hwcheck.engine.outcome import StopCheck, absent
 from hwcheck.errors import Untrusted
 from hwcheck.node import Node, cpulist
-from hwcheck.node.pmu import event_names, pmus
+from hwcheck.node.pmu import event_names
 from hwcheck.node.pmu.workloads import MIXED
 from hwcheck.proofs.counters import known_answers, resolving, streaming
 from hwcheck.proofs.counters.causes import EVENT_UNKNOWN
@@ -47,8 +48,9 @@ class Counter:
         return False
 
     def kinds_of_core(self) -> List[List[int]]:
-        """Returns the CPUs to prove a recipe on, with a list for each kind of core."""
-        return [[cpu] for cpu in pmus.one_cpu_of_each_kind(self.node)]
+        """Returns all of the job's CPUs, with a list for each kind of core."""
+        layout = Layout(self.node)
+        return [layout.cpus_of(pmu) for pmu in layout.usable_cores] or [layout.allowed]
 
     def count(
         self, events: Sequence[str], workload: str, cpus: List[int], turns: int
@@ -85,10 +87,6 @@ class PerfCounter(Counter):
 
     def is_node_wide(self, event: str) -> bool:
         return resolving.place(self.layout, event)[0].system_wide
-
-    def kinds_of_core(self) -> List[List[int]]:
-        layout = self.layout
-        return [layout.cpus_of(pmu) for pmu in layout.usable_cores] or [layout.allowed]
 
     def count(
         self, events: Sequence[str], workload: str, cpus: List[int], turns: int
@@ -151,12 +149,12 @@ class PapiCounter(Counter):
     def count(
         self, events: Sequence[str], workload: str, cpus: List[int], turns: int
     ) -> Dict[int, Counts]:
-        (cpu,) = cpus
-        found = Counts({}, {})
-        for names in [list(events)] if self.fits(events) else [[name] for name in events]:
+        found = {cpu: Counts({}, {}) for cpu in cpus}
+        parts = [list(events)] if self.fits(events) else [[name] for name in events]
+        for cpu, names in product(cpus, parts):
             got = self._papi.ask("count", names, workload, cpu, turns)
             if "error" in got:
                 raise StopCheck(refusals.refusal(self._papi, names, got))
-            for sums, values in zip(found, (got["counts"], got["totals"])):
+            for sums, values in zip(found[cpu], (got["counts"], got["totals"])):
                 sums.update((name, value / turns) for name, value in zip(names, values))
-        return {cpu: found}
+        return found
