@@ -96,9 +96,10 @@ class Browser:
             time.sleep(0.05)
         return path
 
-    def screenshot(self, path):
+    def screenshot(self, path, most=None):
+        """Saves the whole page, or the `most` pixels at its top."""
         width, height = self.evaluate("[innerWidth, document.documentElement.scrollHeight]")
-        clip = {"x": 0, "y": 0, "width": width, "height": height, "scale": 1}
+        clip = {"x": 0, "y": 0, "width": width, "height": min(height, most or height), "scale": 1}
         shot = self._call("Page.captureScreenshot", captureBeyondViewport=True, clip=clip)
         path.write_bytes(base64.b64decode(shot["data"]))
 
