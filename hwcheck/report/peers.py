@@ -153,7 +153,8 @@ def _keeping_up(size: int) -> Outcome:
     others = counted(size - 1, "other node")
     if size >= MIN_PEERS:
         return passed(f"it keeps up with {others} of the same hardware")
-    return unknown(peers.TOO_FEW, f"{others} of this hardware measured alike; it takes four")
+    summary = f"it has {others} to be compared with, and a small lag needs {MIN_PEERS - 1}"
+    return unknown(peers.TOO_FEW, summary)
 
 
 def _lagging(lags: List[_Lag], differences: Dict[str, str]) -> Outcome:
