@@ -1,4 +1,4 @@
-"""Writes docs/faults.md from the results that tests recorded (see tests/ledger.py).
+"""Writes the tables of docs/evidence.md from the results that tests recorded (see tests/ledger.py).
 
 python3 -m docs.make_faults [FOLDER [SECTION...]]
 
@@ -17,7 +17,7 @@ from hwcheck.campaign import catalogue
 from tests import ledger
 from tests.faults.rows import LEFT_OUT, STAGED
 
-PAGE = Path(__file__).with_name("faults.md")
+PAGE = Path(__file__).with_name("evidence.md")
 SECTIONS = ("matrix", "soak", "checks")
 _SEEN = {"pass": "pass", "warn": "fault", "fail": "fault", "absent": "absent"}
 _NOT_RECORDED = ["not recorded", *[""] * (len(ledger.KINDS) - 1)]

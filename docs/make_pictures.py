@@ -1,6 +1,6 @@
 """Writes docs/pictures/ with Chromium: source tests/tools.sh; python -m docs.make_pictures
 
-The pages are hwcheck's own. The rack, the ranks and the campaign on them are the tests' simulations.
+The pages are hwcheck's own. What they show is simulated, as in the tests.
 """
 
 import tempfile

@@ -1,4 +1,4 @@
-# The unbooted image of a diskless cluster. docs/diskless.md has the steps around this. As root:
+# The unbooted image of a diskless cluster. docs/guides/provision-an-image.md has the steps around this. As root:
 #   ansible-playbook -i inventory/image.yml setup.yml -e ansible_host=/srv/images/compute
 all:
   hosts:

@@ -1,4 +1,4 @@
-"""Records what the tests ran, for docs/faults.md, in the folder that HWCHECK_RESULTS names.
+"""Records what the tests ran, for docs/evidence.md, in the folder that HWCHECK_RESULTS names.
 
 Each test gets a file of JSON lines, which a later run of that test replaces. A finding is noted
 with the kind of rig that it came from. Only a test or its rig can know that a live machine had

@@ -106,7 +106,7 @@ def test_the_generated_files_are_current():
 
 @pytest.mark.parametrize(
     "page",
-    [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))],
+    [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/**/*.md"))],
     ids=lambda path: path.name,
 )
 def test_links_lead_somewhere(page):
@@ -116,6 +116,5 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page():
     readme = (CHECKOUT / "README.md").read_text()
-    assert [
-        path.name for path in CHECKOUT.glob("docs/*.md") if f"docs/{path.name}" not in readme
-    ] == []
+    pages = (str(path.relative_to(CHECKOUT)) for path in CHECKOUT.glob("docs/**/*.md"))
+    assert [page for page in pages if page not in readme] == []

@@ -12,7 +12,7 @@ from hwcheck.cli.parser import Arguments
 from hwcheck.spec import toml
 from tests.support import CHECKOUT
 
-PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
+PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/**/*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
 
 
@@ -38,7 +38,7 @@ def calls(page):
 
 @each_page
 def test_links_lead_to_headings_that_are_there(page):
-    links = re.findall(r"\]\(([\w./]*)#([^)]+)\)", page.read_text("utf-8"))
+    links = re.findall(r"\]\(([\w./-]*)#([^)]+)\)", page.read_text("utf-8"))
     assert [
         (to, at) for to, at in links if at not in anchors(page.parent / (to or page.name))
     ] == []

@@ -1,1 +1,1 @@
-"""The controller's side of a rollout, for the playbooks' action plugins. See docs/rollout.md."""
+"""The controller's side of a rollout, for the playbooks' action plugins."""

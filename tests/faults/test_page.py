@@ -1,4 +1,4 @@
-"""docs/faults.md leaves nothing out, and says only what tests recorded."""
+"""docs/evidence.md leaves nothing out, and says only what tests recorded."""
 
 import json
 import os
