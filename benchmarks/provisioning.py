@@ -2,6 +2,7 @@
 
 Each gets fresh containers for its first run. The second runs take turns on the same ones, where
 the plain playbook must find nothing to change: that is the proof that the changes are the same.
+Both take all the nodes at once. A second run has no batches, whatever the settings.
 """
 
 import contextlib
@@ -12,6 +13,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +23,7 @@ from tests.roles.running import play
 
 NODES, ROUNDS = int(os.environ.get("NODES", "10")), int(os.environ.get("ROUNDS", "5"))
 OURS, PLAIN = "setup.yml", "benchmarks/plain_setup.yml"
+AT_ONCE = {"hwcheck_rollout_canaries": 0, "hwcheck_rollout_batch": "100%"}
 FILES = ("/etc/sysctl.d/99-zz-hwcheck.conf", "/usr/local/bin/hwcheck", "/etc/hwcheck/hwcheck.toml")
 
 
@@ -43,7 +46,7 @@ class Fleet:
 
     def run(self, playbook: str, first: bool = False) -> Cost:
         used, start = self.cpu_seconds(), time.perf_counter()
-        played = play(playbook, self.inventory, files=self.files)
+        played = play(playbook, self.inventory, files=self.files, **AT_ONCE)
         cost = Cost(time.perf_counter() - start, self.cpu_seconds() - used)
         if bool(played.changed) != first:
             sys.exit(f"{playbook} made {played.changed} changes:\n{played.output[-3000:]}")
@@ -54,8 +57,11 @@ class Fleet:
 
 @contextlib.contextmanager
 def fresh_fleet(files: str) -> Iterator[Fleet]:
+    nodes = [Container() for _ in range(NODES)]
     with contextlib.ExitStack() as stack:
-        yield Fleet([stack.enter_context(Container()) for _ in range(NODES)], files)
+        with ThreadPoolExecutor(NODES) as pool:
+            list(pool.map(stack.enter_context, nodes))
+        yield Fleet(nodes, files)
 
 
 def report(title: str, pairs: list[tuple[Cost, Cost]]) -> float:
