@@ -77,6 +77,7 @@ def main() -> int:
             our_first = fleet.run(OURS, first=True)
             for path in FILES:
                 Path(files, Path(path).name).write_text(fleet.nodes[0].run(f"cat {path}").stdout)
+            fleet.run(PLAIN)  # not counted: its module apt installs python3-apt
             seconds = [(fleet.run(OURS), fleet.run(PLAIN)) for _ in range(ROUNDS)]
         with fresh_fleet(files) as fleet:
             report("Our first run", [(our_first, fleet.run(PLAIN, first=True))])

@@ -50,15 +50,21 @@ class ActionModule(ActionBase):  # type: ignore[misc]
 
     def look(self, pending: bool, reboots_at_once: int = 0, late: bool = False) -> Result:
         """Returns whether the host is `queued` for a batch, or refuses it."""
-        calls = self.host.calls
-        self._note(calls=None)
+        found = self.variables.get("hwcheck_node", {}).get("scheduler") or {}
+        calls, held = self.host.calls, found.get("held", "")
+        self._note(
+            calls=None,
+            slurm=found.get("slurm"),
+            held=held,
+            out="not known, since scontrol fails there" if found.get("trouble") else held,
+        )
         seen = self._module("hwcheck_state", look=calls, node=calls[0]["node"]) if calls else {}
         if seen.get("failed"):
             return seen
-        return {**seen, **self._queue(pending or "pending" in seen, int(reboots_at_once), late)}
+        pending = pending or "pending" in seen
+        return {**seen, **self._queue(found, pending, int(reboots_at_once), late)}
 
-    def _queue(self, pending: bool, reboots_at_once: int, late: bool) -> Result:
-        found = self.variables.get("hwcheck_node", {}).get("scheduler") or {}
+    def _queue(self, found: Result, pending: bool, reboots_at_once: int, late: bool) -> Result:
         options = {**self.variables["hwcheck"]["rollout"], "reboots_at_once": reboots_at_once}
         careful = not options["despite_jobs"]
         self._note(
@@ -66,11 +72,11 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             reboots=pending and reboots_at_once > 0,
             late=late,
             busy=careful and bool(found.get("jobs")),
-            slurm=found.get("slurm"),
-            held=found.get("held", ""),
-            out=found.get("held", ""),
             options=options,
         )
+        if pending and careful and found.get("inside"):
+            words = "This run is itself part of a job there, and would wait for its own end."
+            return failure("busy", f"{words} Nothing was changed.\n{HOW_TO_FORCE}")
         if pending and careful and found.get("trouble"):
             words = "slurmd runs here, but the node cannot be drained. Nothing was changed."
             return failure("slurm-silent", f"{words}\n{found['trouble']}")
@@ -105,11 +111,12 @@ class ActionModule(ActionBase):  # type: ignore[misc]
 
     def resume(self, whole: bool) -> Result:
         """`whole` is whether no tag left a part of the playbook out."""
-        # What an earlier run left broken or half done, a part of this one may not have mended.
-        unproven = self.host.held and "waiting" not in self.host.held
-        may_resume = whole or self.host.verdict or not unproven
-        asks_slurm = self.host.drained_at or self.host.held
-        result = self._slurm("resume") if asks_slurm and may_resume else {}
+        host = self.host
+        # A check clears any earlier drain. Without one, a failure takes a whole undo.
+        whole = whole and (": failed (" not in host.held or "hwcheck_undoing" in self.variables)
+        proven = whole or host.verdict or not host.held or host.held.endswith("waiting for jobs")
+        step = "revive" if host.reboots else "resume"
+        result = self._slurm(step) if proven and (host.drained_at or host.held) else {}
         self._note(queued=False)
         return result
 

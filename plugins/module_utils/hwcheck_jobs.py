@@ -14,6 +14,7 @@ JOB_KEEPERS = {"sge_shepherd": "Grid Engine", "condor_starter": "HTCondor"}
 JOB_PARENTS = {"pbs_mom": "PBS", "sbatchd": "LSF"}
 # The states of a job that has processes on its nodes, or is about to.
 LIVE_STATES = "running,suspended,stopped,completing,configuring"
+USUAL_CONFIGS = ("/etc/slurm/slurm.conf", "/run/slurm/conf/slurm.conf")
 
 # The reason is the only record of a drain, so it outlives the controller and a diskless node.
 WAITING = "hwcheck rollout: waiting for jobs"
@@ -165,30 +166,44 @@ def find_slurm(usual_bin: str) -> Slurm:
     return Slurm(folder, config, sorted(names))
 
 
-def with_names(slurm: Slurm) -> Slurm:
-    """Returns it with the name that Slurm gives a slurmd that was started without one."""
-    if "" not in slurm.names:
-        return slurm
+def _aliases(slurm: Slurm) -> "list[str]":
     lines = slurm.ask("scontrol", "show", "aliases").splitlines()
-    aliases = [name for line in lines if ":" not in line for name in line.split()]
-    # A dynamic node is not in slurm.conf.
-    names = {*slurm.names, *(aliases or [socket.gethostname().partition(".")[0]])}
+    return [name for line in lines if ":" not in line for name in line.split()]
+
+
+def with_names(slurm: Slurm) -> Slurm:
+    """Returns it with the name that Slurm gives a slurmd that has none, or that is stopped."""
+    names = set(slurm.names)
+    if "" in names:  # a dynamic node is not in slurm.conf
+        names.update(_aliases(slurm) or [socket.gethostname().partition(".")[0]])
+    elif not names and any(map(os.path.exists, USUAL_CONFIGS)):
+        names.update(_aliases(slurm))
     return slurm._replace(names=sorted(names - {""}))
+
+
+def inside_a_job() -> bool:
+    """Whether this process is part of a job, by descent or as pam_slurm_adopt makes it."""
+    running = {process.pid: process for process in processes()}
+    process = running.pop(str(os.getpid()), None)
+    while process and not os.path.basename(process.program).startswith("slurmstepd"):
+        process = running.pop(process.parent, None)
+    groups = read_text("/proc/self/cgroup") or ""
+    return bool(process or re.search(r"slurmstepd\.scope/|/slurm.*/job_\d", groups))
 
 
 def survey(usual_bin: str) -> "dict[str, Any]":
     """Returns what a rollout plans by. `held` is the reason of an earlier rollout's drain."""
-    slurm = find_slurm(usual_bin)
-    found: dict[str, Any] = {"jobs": local_jobs(), "slurm": None, "held": "", "trouble": ""}
-    if slurm.names:
-        try:
-            slurm = with_names(slurm)
-            states = slurm.states().values()
-        except Refusal as error:
-            return {**found, "trouble": str(error)}
-        found["slurm"] = dict(slurm._asdict())
+    daemons, jobs = find_slurm(usual_bin), local_jobs()
+    found = {"jobs": jobs, "inside": bool(jobs) and inside_a_job()}
+    try:
+        slurm = with_names(daemons)
+        states = slurm.states().values()
+    except Refusal as error:  # with no slurmd, no job can start
+        return {**found, "trouble": str(error) if daemons.names else ""}
+    return {
+        **found,
+        "jobs": jobs or ["a job of Slurm"] * any(state.in_use for state in states),
+        "slurm": dict(slurm._asdict()) if slurm.names else None,
         # Of several, WAITING sorts last, so a change that was begun is not overlooked.
-        found["held"] = min((state.reason for state in states if state.ours), default="")
-        if not found["jobs"] and any(state.in_use for state in states):
-            found["jobs"] = ["a job of Slurm"]
-    return found
+        "held": min((state.reason for state in states if state.ours), default=""),
+    }

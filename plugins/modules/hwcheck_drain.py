@@ -20,15 +20,17 @@ options:
       - C(drain) drains a node that is in service.
       - C(wait) returns the node's C(jobs), as soon as there are none or after O(seconds).
       - C(resume) lifts a rollout's drain, and C(give_up) does so only if no change has begun.
+      - C(revive) is C(resume) for a node that we rebooted, which Slurm may have set DOWN.
       - C(fail) leaves the node drained, with O(causes) as its reason.
     type: str
     required: true
-    choices: [drain, wait, resume, give_up, fail]
+    choices: [drain, wait, resume, revive, give_up, fail]
   slurm: {description: "Has bin, config and names, from hwcheck_facts.", type: dict, required: true}
   seconds: {description: How long to wait., type: int, default: 0}
   causes: {description: Why the node failed., type: list, elements: str, default: []}
 """
 
+STEPS = ["drain", "wait", "resume", "revive", "give_up", "fail"]
 LONGEST_PAUSE = 15
 # Somebody else has a claim on such a node: `scontrol reboot ASAP`, for one, relies on the drain.
 CLAIMS = ("FAIL", "REBOOT", "INVALID")
@@ -52,10 +54,11 @@ def transition(step: str, state: State, causes: "list[str]") -> "tuple[str, str]
         return "DRAIN", failure_reason(causes)
     if not state.ours or any(flag.startswith(CLAIMS) for flag in state.flags):
         return None
-    if step == "resume":
-        # An admin's DOWN needs a reason of its own. Under ours it comes from our reboot.
-        return "RESUME" if "DOWN" in state.flags else "UNDRAIN", ""
-    return ("UNDRAIN", "") if step == "give_up" and is_waiting else None
+    # Slurm keeps our reason when a node crashes too. Unlike RESUME, UNDRAIN leaves it DOWN.
+    if step == "revive" and "DOWN" in state.flags:
+        return "RESUME", ""
+    lifts = step in ("resume", "revive") or (step == "give_up" and is_waiting)
+    return ("UNDRAIN", "") if lifts else None
 
 
 def move(slurm: Slurm, step: str, causes: "list[str]") -> "dict[str, Any]":
@@ -86,7 +89,7 @@ def wait(slurm: Slurm, seconds: int) -> "dict[str, Any]":
 def main() -> None:
     module = AnsibleModule(
         {
-            "step": {"required": True, "choices": ["drain", "wait", "resume", "give_up", "fail"]},
+            "step": {"required": True, "choices": STEPS},
             "slurm": {"type": "dict", "required": True},
             "seconds": {"type": "int", "default": 0},
             "causes": {"type": "list", "elements": "str", "default": []},

@@ -188,6 +188,7 @@ def test_a_failed_canary_stays_drained_and_stops_each_run_until_it_is_mended(sit
         assert site.changed() == ["n1"] and site.reasons() == {"n1": FAILED}
 
     site.start("setup.yml", *only("access"), "--limit=c1").ends()
+    site.start("setup.yml", "--limit=c1", hwcheck_verify_enabled=False).ends()
     assert site.reasons() == {"n1": FAILED}
 
     site.nodes["n1"].run("rm /etc/broken")
@@ -294,3 +295,22 @@ def test_a_node_that_cannot_be_drained_is_not_changed(site):
     finally:
         site.cluster.run("systemctl start slurmctld")
     assert summary.said("slurm-silent: c1") and site.changed() == [], summary.output
+
+
+def test_a_drain_is_seen_with_slurmd_stopped_and_outlasts_a_run_that_checks_nothing(site):
+    site.admin("n1", f"State=DRAIN Reason='{FAILED}'")
+    site.nodes["n1"].run("systemctl stop slurmd")
+    try:
+        summary = site.start("setup.yml", "--limit=c1", hwcheck_verify_enabled=False).ends()
+    finally:
+        site.nodes["n1"].run("systemctl start slurmd")
+    assert summary.said(f"Out of service in Slurm c1: {FAILED}"), summary.output
+
+
+def test_a_run_from_inside_a_job_knows_it(cluster):
+    node = cluster.nodes["n1"]
+    node.put(CHECKOUT / "plugins", "/srv/plugins")
+    code = "from plugins.module_utils.hwcheck_jobs import survey as s; print(s('')['inside'])"
+    ask = f'python3 -Bc "{code}"'
+    assert cluster.run(f"srun -w n1 --chdir=/srv {ask}").stdout == "True\n"
+    assert node.run(f"cd /srv; {ask}").stdout == "False\n"

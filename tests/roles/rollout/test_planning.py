@@ -11,7 +11,7 @@ from plugins.module_utils.hwcheck_system import Refusal
 from plugins.modules.hwcheck_drain import failure_reason, transition
 
 OPTIONS = {"canaries": 1, "batch": "20%", "max_failures": "0", "reboots_at_once": 0}
-STEPS = ("drain", "begin", "resume", "give_up", "fail")
+STEPS = ("drain", "begin", "resume", "revive", "give_up", "fail")
 FLAGS = ("IDLE", "MIXED", "DOWN", "DRAIN", "FAIL", "COMPLETING", "REBOOT_REQUESTED", "MAINT")
 
 
@@ -130,7 +130,9 @@ def test_a_node_with_somebody_elses_reason_is_left(step, flags, out, ours, their
     ("step", "flags", "reason", "state"),
     [
         ("resume", "IDLE+DRAIN", jobs.CHANGING, "UNDRAIN"),
-        ("resume", "DOWN+DRAIN", jobs.CHANGING, "RESUME"),
+        ("resume", "DOWN+DRAIN", jobs.CHANGING, "UNDRAIN"),
+        ("revive", "DOWN+DRAIN", jobs.CHANGING, "RESUME"),
+        ("revive", "IDLE+DRAIN", jobs.CHANGING, "UNDRAIN"),
         ("resume", "IDLE+DRAIN+REBOOT_REQUESTED", jobs.CHANGING, None),
         ("give_up", "MIXED+DRAIN", jobs.WAITING, "UNDRAIN"),
         ("give_up", "IDLE+DRAIN", jobs.CHANGING, None),
