@@ -59,6 +59,8 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             out="not known, since scontrol fails there" if found.get("trouble") else held,
         )
         seen = self._module("hwcheck_state", look=calls, node=calls[0]["node"]) if calls else {}
+        if seen.get("unresolved"):  # its packages are looked at again once its jobs have ended
+            self._note(calls=calls)
         if seen.get("failed"):
             return seen
         pending = pending or "pending" in seen
@@ -106,7 +108,11 @@ class ActionModule(ActionBase):  # type: ignore[misc]
 
     def wait(self) -> Result:
         refusal = self._await_jobs() if self._drains() else {}
-        self._note(begun=self.host.pending and not refusal)
+        calls = self.host.calls
+        if calls and not refusal:
+            seen = self._module("hwcheck_state", look=calls, node=calls[0]["node"])
+            refusal = seen if seen.get("failed") else {}
+        self._note(begun=self.host.pending and not refusal, calls=None)
         return refusal
 
     def resume(self, whole: bool) -> Result:

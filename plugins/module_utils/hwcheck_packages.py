@@ -1,7 +1,7 @@
 """Installs packages, and on an undo removes those that came with them and that nothing needs."""
 
 import os
-from typing import Any, Mapping, Sequence
+from typing import Any, Callable, Mapping, Sequence
 
 from . import hwcheck_collected as collected
 from . import hwcheck_survey as survey
@@ -41,15 +41,17 @@ def brought_by(named: "set[str]", new: "set[str]", graph: Mapping[str, Package])
 
 
 class Packages:
-    """`platform` is one of the role base's. Without `may_refresh`, apt's lists stay as they are."""
+    """`facts` are the action's. Without `may_refresh`, apt's lists stay as they are."""
 
     def __init__(
-        self, node: Node, platform: "dict[str, Any]", folder: "str | None", may_refresh: bool
+        self, node: Node, facts: "dict[str, Any]", may_refresh: bool, is_busy: Callable[[], object]
     ) -> None:
         self.node = node
-        self.platform = platform
-        self.manager: Manager = MANAGERS[platform["manager"]](folder, node.warn)
+        self.platform = facts["platform"]
+        manager = MANAGERS[self.platform["manager"]]
+        self.manager: Manager = manager(facts["package_folder"], node.warn)
         self.may_refresh = may_refresh
+        self.is_busy = is_busy
         book = node.ledger.packages
         # What each role asked for, what that added, and whose configuration was there before.
         self.asked: dict[str, list[str]] = book.setdefault("asked", {})
@@ -102,6 +104,9 @@ class Packages:
         """Returns what an install would ask for."""
         if self.node.ledger.packages.get("interrupted"):
             return missing  # nothing can be foreseen until that is finished
+        if (missing or optional) and self.is_busy():
+            # A job would feel a download or the solver. apt's lists tell what is worth a drain.
+            return missing + sorted(self.manager.listed(optional) if optional else [])
         if (missing or optional) and not self._is_offered(*missing, *optional):
             if self.may_refresh:
                 self.manager.refresh()

@@ -176,7 +176,7 @@ def carry_out(module: Any, params: "dict[str, Any]", dry: bool, warn: Warn) -> "
         missing = [] if dry else missing_uploads(node, params)
         if missing:
             return {"missing_uploads": missing}
-        packages = Packages(node, facts["platform"], facts["package_folder"], not module.check_mode)
+        packages = Packages(node, facts, not module.check_mode, lambda: jobs_to_spare(facts))
         done = [undo(node, packages, role, params["keep_packages"]) for role in params["undo"]]
         if params["role"]:
             done.append(apply(node, packages, params))
@@ -218,7 +218,8 @@ def look(module: Any, calls: "list[dict[str, Any]]") -> "dict[str, Any]":
     if refusals:
         module.fail_json(msg="\n".join(refusals), cause=next(iter(refusals.values())))
     if changes:
-        return {"pending": True, "changes": changes}
+        unresolved = "packages" in changes and bool(jobs_to_spare(module.params["node"]))
+        return {"pending": True, "changes": changes, "unresolved": unresolved}
     # Only a try shows whether a driver that may be missing loads, and a job is spared even that.
     dry = module.check_mode or bool(jobs_to_spare(module.params["node"]))
     done = [execute(module, params, dry, module.warn) for params in calls]

@@ -179,6 +179,15 @@ def test_it_waits_for_a_job_goes_on_after_an_interruption_and_leaves_an_admins_d
     site.finish("n1", job)
 
 
+def test_a_busy_nodes_packages_are_resolved_after_its_job_and_before_any_change(site):
+    job = site.submit("n1")
+    run = site.start("setup.yml", "--limit=c1", hwcheck_perf_enabled=True)
+    run.says(f"c1 waits for Slurm job {job}")
+    site.finish("n1", job)
+    assert run.ends(fails=True).said("Installing linux-perf failed")
+    assert site.changed() == [] and site.reasons() == {}
+
+
 def test_a_failed_canary_stays_drained_and_stops_each_run_until_it_is_mended(site):
     site.nodes["n1"].run("touch /etc/broken")
     for _ in range(2):
