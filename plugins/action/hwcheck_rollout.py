@@ -112,6 +112,8 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         if calls and not refusal:
             seen = self._module("hwcheck_state", look=calls, node=calls[0]["node"])
             refusal = seen if seen.get("failed") else {}
+            if refusal and (not self.host.held or self.host.held.endswith("waiting for jobs")):
+                self._slurm("resume")  # nothing was changed, whatever its reason says by now
         self._note(begun=self.host.pending and not refusal, calls=None)
         return refusal
 

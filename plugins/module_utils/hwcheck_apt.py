@@ -1,5 +1,7 @@
 """apt and dpkg."""
 
+import glob
+import os
 import re
 from typing import Sequence
 
@@ -30,6 +32,10 @@ class Apt(Manager):
     def edited_files(self, names: Sequence[str]) -> "list[str]":
         _, output = attempt(["dpkg", "--verify", "--", *names])
         return re.findall(r"^..5\S* c (/.*)$", output, re.MULTILINE)
+
+    def install_times(self) -> "dict[str, float]":
+        lists = glob.glob("/var/lib/dpkg/info/*.list")
+        return {os.path.basename(p)[:-5].partition(":")[0]: os.path.getmtime(p) for p in lists}
 
     def graph(self, with_files: "set[str]") -> "dict[str, Package]":
         graph: dict[str, Package] = {}

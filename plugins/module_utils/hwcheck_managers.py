@@ -58,6 +58,10 @@ class Manager:
         """Those packages' changed configuration files, if removing them would leave no copy."""
         return []
 
+    def install_times(self) -> "dict[str, float]":
+        """When each package was installed, or last upgraded."""
+        raise NotImplementedError
+
     def graph(self, with_files: "set[str]") -> "dict[str, Package]":
         raise NotImplementedError
 

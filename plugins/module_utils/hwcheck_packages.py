@@ -53,6 +53,7 @@ class Packages:
         self.may_refresh = may_refresh
         self.is_busy = is_busy
         book = node.ledger.packages
+        from_first_release = book.get("added") and not {"manual", "indifferent"} & set(book)
         # What each role asked for, what that added, and whose configuration was there before.
         self.asked: dict[str, list[str]] = book.setdefault("asked", {})
         self.added: list[str] = book.setdefault("added", [])
@@ -62,6 +63,10 @@ class Packages:
         self.manual[:] = sorted(set(self.manual) | (self._all_asked() & set(self.added)))
         # Packages that did without an added one, though they recommend it.
         self.indifferent: list[str] = book.setdefault("indifferent", [])
+        if from_first_release:  # which did not note them
+            times = self.manager.install_times()
+            ours = max(times.get(name, 0) for name in self.added)
+            self.indifferent[:] = sorted(name for name in times if times[name] <= ours)
         # Read now, since an undo removes the agent before the package.
         self.pmcd_conf = read_bytes(PMCD_CONF) if os.path.isfile(PMCD_CONF) else None
 

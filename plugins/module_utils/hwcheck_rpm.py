@@ -9,6 +9,10 @@ from .hwcheck_system import Refusal, attempt, failure, read_text, run
 
 # rpm waits for its own lock only at a terminal.
 RPM_IS_LOCKED = "can't create transaction lock"
+# It would push the error out of a message.
+DNF_PROGRESS = (
+    r"(?m)^  \w[\w ]*: .*? \d+/\d+ ?\n?|^(?:Installed|Reinstalled|Upgraded):\n(?:  .*\n)*"
+)
 NAME = "name: %{name}\n"  # marked, since warnings come mixed in
 
 
@@ -38,7 +42,7 @@ class Rpm(Manager):
     def _change(self, command: Sequence[str], what: str) -> None:
         status, output = self._attempt(command)
         if status not in self.DONE:
-            raise failure(what, status, output)
+            raise failure(what, status, re.sub(DNF_PROGRESS, "", output))
         for package in sorted(set(re.findall(self.FAILED_SCRIPT, output))):
             self.warn(f"{package} is installed, but one of its scripts failed.")
 
@@ -55,6 +59,10 @@ class Rpm(Manager):
     def installed(self) -> "set[str]":
         # A repository's key is listed as a package.
         return set(names_in(run(["rpm", "-qa", "--queryformat", NAME]))) - {"gpg-pubkey"}
+
+    def install_times(self) -> "dict[str, float]":
+        output = run(["rpm", "-qa", "--queryformat", "%{NAME}\t%{INSTALLTIME}\n"])
+        return {name: int(when) for name, when in re.findall(r"(?m)^(\S+)\t(\d+)$", output)}
 
     def graph(self, with_files: "set[str]") -> "dict[str, Package]":
         graph = {name: Package({name}, [], []) for name in self.installed()}

@@ -22,4 +22,5 @@ def test_it_is_undone(upgraded):
         node.run("rm -rf /scratch/work/alice")
         play("undo.yml", node.inventory())
         node.run(REMOVE_KEPT_PMCD_CONF)
-        assert difference(fresh, snapshot(node.run)) == []
+        left = difference(fresh, snapshot(node.run))
+        assert not left, "\n".join(left[-40:])
