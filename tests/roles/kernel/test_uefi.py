@@ -53,6 +53,21 @@ def test_a_kernel_that_panics_leaves_the_node_as_it_was(lab):
     assert set(lab.before.splitlines()) <= set(lab.guest.run(SNAPSHOT).splitlines())
 
 
+@pytest.mark.parametrize("lab", ["systemd-boot"], indirect=True, scope="module")
+def test_so_does_one_that_will_not_load_with_a_reset_if_the_firmware_needs_one(lab):
+    assert lab.play(hwcheck_kernel_reboot_ok=False).ok
+    lab.guest.run(f"cp {IMAGE} /root/whole; truncate --size=100 {IMAGE}")
+    try:
+        lab.is_rejected(
+            "did not boot",
+            hwcheck_kernel_reset_command=lab.guest.reset_command,
+            hwcheck_kernel_trial_timeout=60,
+            hwcheck_kernel_boot_timeout=60,
+        )
+    finally:
+        lab.guest.run(f"cp /root/whole {IMAGE}")
+
+
 def test_a_good_kernel_becomes_the_default_and_outlasts_an_update(lab):
     result = lab.play(**ARGUMENTS)
     assert result.ok, result
