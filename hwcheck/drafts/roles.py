@@ -80,7 +80,9 @@ _DOES_MORE = {
     "date": r"(^| )(-s|--set)",
     "hostname": r"(^| )[^-\s]",
 }
+_OURS = ("hwcheck", "hwcheck.run")
 _MEANT_TO_SUCCEED = (
+    *_OURS,
     *("mkdir", "rmdir", "rm", "cp", "mv", "ln", "touch", "chmod", "tee", "sleep", "wait", "sync"),
     *("sed", "awk", "sort", "tar", "gzip", "gunzip", "sbcast", "mail", "sbatch", "qsub"),
 )
@@ -94,6 +96,8 @@ def role(words: Sequence[str]) -> str:
     folder, name = os.path.split(words[0])
     rest = " ".join(words[1:])
     if rest in ("--version", "-V", "--help", "-version") and not folder:
+        return CHORE
+    if name in _OURS and re.match(r"-|rehearse |$", rest):  # A check that guards the job.
         return CHORE
     patterns = _SUBCOMMANDS.get(name, {})
     # Tools for environments lie anywhere, but ./ml or ./env is the user's own program.

@@ -165,6 +165,23 @@ def test_setup_is_kept_without_the_file_that_it_writes(output):
     assert drafted(f"module load a {output}\n./solve")["job"]["setup"] == ["module load a"]
 
 
+@pytest.mark.parametrize(
+    "guard",
+    [
+        "hwcheck",
+        "hwcheck --spec job.toml || exit",
+        "~/bin/hwcheck --via slurm --only counters || exit 1",
+        "./hwcheck.run rehearse -- srun ./solve || exit",
+    ],
+)
+def test_hwchecks_own_guard_is_no_launch_of_the_job(guard):
+    assert drafted(f"{guard}\nsrun ./solve") == drafted("\nsrun ./solve")
+
+
+def test_a_campaign_is_still_the_jobs_work():
+    assert drafted("hwcheck run -e cycles -- ./solve")["launch"]
+
+
 def test_perf_sets_and_replaced_modules():
     spec = drafted(
         "module load gcc/9 a\nmodule load gcc/12\nmodule swap a b\n[ -d /x ] && module load c\n"

@@ -33,7 +33,10 @@ NOT_IN_A_JOB = Cause(
     "the launch was not tried, because hwcheck is not in a job script",
     "Outside a job script, srun would queue a new job, or wait for the job step that hwcheck "
     "itself runs in. hwcheck allows that only for a [[launch]] with queue = true.",
-    Fix(user="Put `hwcheck rehearse -- LINE` in the job script, or run hwcheck under salloc."),
+    Fix(
+        user="Put `hwcheck rehearse -- LINE` in the job script, or run hwcheck in salloc's shell, "
+        "without --via or srun. To check only the nodes, name the other areas with --only."
+    ),
 )
 LAUNCHER_FAILED = Cause(
     "launcher-failed",
