@@ -25,6 +25,7 @@ from hwcheck.report.page import Style
 from hwcheck.spec import toml
 from tests import ledger
 from tests.campaign.samples import audited, pat_report, perf
+from tests.support import hwcheck
 
 ZEN = "fp_ret_sse_avx_ops.all"
 FLOPS = Proven("flops", ZEN, "exact", "")
@@ -365,3 +366,11 @@ def test_a_recipe_is_proven_in_the_unit_that_a_run_stores(run, tmp_path):
     (tmp_path / "spec.toml").write_text(f"[metrics.recipes.mine]\n{recipe}")
     result = run("--", "true")
     assert result.returncode == 125 and "mine = task-clock" in result.stderr
+
+
+def test_every_metric_that_is_refused_is_named(tmp_path):
+    recipe = '{ formula = "no_such_event", answers = { loop = 2 } }'
+    (tmp_path / "spec.toml").write_text(f"[metrics.recipes]\none = {recipe}\ntwo = {recipe}")
+    done = hwcheck("run", "--spec=spec.toml", "--metrics=one,two", "--", "true", cwd=tmp_path)
+    assert done.returncode == 125
+    assert "metric one, like two (" in done.stderr

@@ -38,6 +38,16 @@ NOT_IN_A_JOB = Cause(
         "without --via or srun. To check only the nodes, name the other areas with --only."
     ),
 )
+OTHER_ALLOCATION = Cause(
+    "other-allocation",
+    "the launch was tried in an allocation of another size than the job's",
+    "A launcher takes the number of ranks, and the CPUs for each, from the allocation that it runs "
+    "in. The script's #SBATCH lines do not apply there, so the job's ranks may land elsewhere.",
+    Fix(
+        user="Give salloc the options of the script's #SBATCH lines, or put `hwcheck rehearse -- "
+        "LINE` in the job script."
+    ),
+)
 LAUNCHER_FAILED = Cause(
     "launcher-failed",
     "the launcher does not start the ranks",

@@ -10,7 +10,12 @@ from hwcheck.areas.launch.job_files import JobFiles
 from hwcheck.areas.launch.launcher import Launcher
 from hwcheck.areas.launch.named_files import is_a_program
 from hwcheck.areas.launch.records import Command
-from hwcheck.areas.launch.starting import QUEUEING, judge_start, reason_not_to_start
+from hwcheck.areas.launch.starting import (
+    QUEUEING,
+    judge_start,
+    other_allocation,
+    reason_not_to_start,
+)
 from hwcheck.areas.launch.table import Entry, subject_of
 from hwcheck.engine import as_root
 from hwcheck.engine.context import Check, Context
@@ -248,7 +253,10 @@ class _Rehearsal:
 
     def _judge_placement(self) -> Outcome:
         self._nodes()
-        return placement.judge_placement(self._launch, self._intent())
+        outcome = placement.judge_placement(self._launch, self._intent())
+        if outcome.status == FAIL or "after" not in self._entry or not self._line.launcher:
+            return outcome
+        return other_allocation(self._context, len(self._launch.ranks)) or outcome
 
     def _judge_limits(self) -> Outcome:
         return resources.judge_limits(self._entry, self._launch, self._node.probe(probe.own_limits))

@@ -8,6 +8,7 @@ from hwcheck.areas.launch import causes
 from hwcheck.engine import verdict
 from hwcheck.engine.causes import LOGIN_NODE
 from hwcheck.engine.context import Context
+from hwcheck.engine.job.checks import JOB
 from hwcheck.engine.outcome import Outcome, failed, passed, unknown
 from hwcheck.node.ranks.launching import NO_PYTHON, Launch
 from hwcheck.node.system import slurm
@@ -36,6 +37,25 @@ def reason_not_to_start(
         if not is_accepted and slurm.is_login_node(context.node):
             return unknown(LOGIN_NODE, f"{launcher} would start its ranks on a login node")
     return None
+
+
+def other_allocation(context: Context, ranks: int) -> Optional[Outcome]:
+    """Returns a doubt if a job script's launch took its size from another allocation."""
+    env, asked = context.node.env, context.plan.tables.get(JOB, {}).get("cpus")
+    is_batch_job = "SLURMD_NODENAME" in env and "SLURM_STEP_ID" not in env
+    if not asked or "SLURM_JOB_NODELIST" not in env or is_batch_job:
+        return None
+
+    def given(name: str) -> int:
+        text = env.get(f"SLURM_{name}", "")
+        return int(text) if text.isdecimal() else 0
+
+    tasks = given("NTASKS") or given("JOB_NUM_NODES") * (given("NTASKS_PER_NODE") or 1)
+    each = given("CPUS_PER_TASK") or 1
+    if asked in (tasks * each, ranks * each):
+        return None
+    summary = f"the script asks for {asked} CPUs, and this allocation for {tasks * each}"
+    return unknown(causes.OTHER_ALLOCATION, f"{summary}; {counted(ranks, 'rank')} started")
 
 
 def judge_start(

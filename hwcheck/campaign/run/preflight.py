@@ -20,6 +20,7 @@ from hwcheck.node.system import facts, identity
 from hwcheck.proofs.env import hazards
 from hwcheck.proofs.metrics.recipes import Proven
 from hwcheck.report import formats
+from hwcheck.text import listed
 
 LAUNCH_AREA = "launch"
 # A run proves the sets that it uses; the rest of these areas is not its concern.
@@ -122,7 +123,9 @@ def _prove_metrics(
     source, library = None if is_open else choice.source, tables.get("papi", {}).get("library")
     chosen = metric_sets.choose(node, choice.metrics, tables.get("metrics", {}), source, library)
     for name, outcome in chosen.refused.items():
-        raise methods.refusal(f"metric {name} is refused", outcome)
+        others = [f"{n} ({o.cause.id})" for n, o in chosen.refused.items() if n != name and o.cause]
+        also = f", like {listed(others)}," if others else ""
+        raise methods.refusal(f"metric {name}{also} is refused", outcome)
     for name, outcome in chosen.outcomes.items():
         console.complain(f"metric {name} on {node.name}: {outcome.summary}")
     choice.source = chosen.source

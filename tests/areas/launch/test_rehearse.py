@@ -187,3 +187,22 @@ def test_a_fleet_and_an_image_get_the_specs_launches(tmp_path):
     assert fleet.result("launch.start") == ("fail", "launcher-failed")
     image = by_id(hwcheck("--image=self", *options, cwd=tmp_path))
     assert (image.verdict, image["launch.start"]["status"]) == ("software-ready", "deferred")
+
+
+@pytest.mark.stand_in("launch")
+@pytest.mark.parametrize(
+    ("slurm", "causes"),
+    [
+        ({}, {"other-allocation"}),
+        ({"SLURM_NTASKS": "2"}, {"other-allocation"}),
+        ({"SLURM_NTASKS": "2", "SLURM_CPUS_PER_TASK": "2"}, set()),
+        ({"SLURM_NTASKS_PER_NODE": "2", "SLURM_CPUS_PER_TASK": "2"}, set()),
+        ({"SLURMD_NODENAME": "c1"}, set()),  # The job itself, whatever sbatch was told.
+    ],
+)
+def test_a_script_is_not_ready_in_an_allocation_of_another_size(tmp_path, slurm, causes):
+    (tmp_path / "srun").write_text('#!/bin/sh\nSLURM_PROCID=0 exec "$@"\n')
+    (tmp_path / "srun").chmod(0o755)
+    spec = "job.cpus = 4\n[[launch]]\nrun = './srun wc'\nafter = 0"
+    env = {"SLURM_JOB_ID": "1", "SLURM_JOB_NODELIST": "c1", "SLURM_JOB_NUM_NODES": "1", **slurm}
+    assert checked(tmp_path, spec, cwd=tmp_path, env=env).required_causes == causes
