@@ -16,8 +16,12 @@ _READER = f"import sys; text = sys.stdin.buffer.read(); {archive.SPLIT}; exec(st
 _ENTRY = """\
 from hwcheck.node.proc.agent import serve
 serve({token!a}, {function!a}, {arguments!a})"""
-# These folders only serve the controller.
-_CONTROLLER_ONLY = ("cli", "hooks", "remote", "report", "drafts", "campaign/audit", "campaign/run")
+# These only serve the controller, and srun holds no more than 1 MiB.
+_CONTROLLER_ONLY = (
+    *("api.py", "cli/", "drafts/", "hooks/", "remote/", "report/", "rollout/"),
+    *(f"campaign/{name}/" for name in ("audit", "compare", "run")),
+    *(f"campaign/{name}.py" for name in ("causes", "figures", "identity", "likeness", "records")),
+)
 
 
 class Reply(NamedTuple):
@@ -72,11 +76,11 @@ class Call:
 
 
 def _unused_by(function: str) -> Tuple[str, ...]:
-    """Returns the folders that need not travel with a call of the function."""
-    folders = [*_CONTROLLER_ONLY]
+    """Returns the paths that need not travel with a call of the function."""
+    paths = [*_CONTROLLER_ONLY]
     if not function.startswith("hwcheck.campaign."):
-        folders.append("campaign")
-    return tuple(f"hwcheck/{folder}/" for folder in folders)
+        paths.append("campaign/")
+    return tuple(f"hwcheck/{path}" for path in paths)
 
 
 def _toml_parser() -> Dict[str, bytes]:

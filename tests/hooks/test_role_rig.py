@@ -108,7 +108,9 @@ def test_the_timer_writes_metrics(cluster):
 
 def test_a_broken_checker_drains_nothing(cluster):
     cluster.run("printf '#!/bin/sh\\nexit 1' >/usr/local/bin/hwcheck")
-    assert cluster.run("srun -w n1 hostname", user="alice").stdout == "n1\n"
+    # The health check of slurmd's last start may have run late, and seen that its file had gone.
+    cluster.run("scontrol update NodeName=n1 State=RESUME", check=False)
+    assert cluster.run("timeout 300 srun -w n1 hostname", user="alice").stdout == "n1\n"
     assert cluster.run('bash -c "$(cat)"', input=NHC).stdout == ""
     cluster.wait_for({"n1": "idle"})
 

@@ -20,7 +20,7 @@ VARYING = {
     r"\S+ as \w+;|(?<= on )\S+(?= has|:)|^  \S+(?=: 2 ranks)": "HERE",
     r"NO FAULT FOUND|USE WITH CARE": "VERDICT",
     r"(?<=NUMA 0  )\S+|CPUs? [\d,-]+": "CPUS",
-    r"; about .* left|\d[\d,.]*": "",
+    r", user mode|; about .* left|\d[\d,.]*": "",
 }
 
 

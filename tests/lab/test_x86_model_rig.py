@@ -51,7 +51,7 @@ def loops():
 @pytest.fixture
 def guest(booted, model):
     found = booted(model)
-    if found.run("test -e /loops").returncode:
+    if found.run("test -e /count_presets.py").returncode:
         for path, source in loops().items():
             found.put(path, source, 0o755)
     return found
