@@ -20,7 +20,7 @@ serve({token!a}, {function!a}, {arguments!a})"""
 _CONTROLLER_ONLY = (
     *("api.py", "cli/", "drafts/", "hooks/", "remote/", "report/", "rollout/"),
     *(f"campaign/{name}/" for name in ("audit", "compare", "run")),
-    *(f"campaign/{name}.py" for name in ("causes", "figures", "identity", "likeness", "records")),
+    *(f"campaign/{name}.py" for name in ("figures", "identity", "likeness", "records")),
 )
 
 
@@ -62,7 +62,8 @@ class Call:
             f'{mark} shell {detail}"; for p in {pythons}; do '
             f'command -v "$p" >/dev/null 2>&1 || continue; '
             f'{named} "$p" -I -S -c "{_READER}" "{tag}"; {mark} exited"; exit; done; '
-            f'{mark} no-python"; exit 127'
+            # podman may lose the output of a container that leaves its input unread.
+            f'{mark} no-python"; cat >/dev/null 2>&1; exit 127'
         )
 
     def no_python(self) -> bytes:

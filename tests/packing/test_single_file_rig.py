@@ -164,4 +164,4 @@ def test_all_that_goes_through_srun_fits_its_buffers(packed, tmp_path, way, word
     (write_tree(tmp_path, {"srun": f"#!/bin/sh\nwc -c >{tmp_path}/sent"}) / "srun").chmod(0o755)
     command = [packed] if way == "single file" else [sys.executable, "-m", "hwcheck"]
     hwcheck(*words, "--via=slurm", command=command, env={"PATH": f"{tmp_path}:/usr/bin:/bin"})
-    assert 100_000 < int((tmp_path / "sent").read_text()) < 800 * 1024  # srun holds 1 MiB.
+    assert 100_000 < int((tmp_path / "sent").read_text()) < 900 * 1024  # srun holds 1 MiB.
