@@ -47,27 +47,33 @@ def likwid(test: str, groups: list[str], iterations: float, figure: str) -> floa
     return float(re.findall(rf"(?m)^{figure}:\s+(\S+)", output)[0]) / 1000
 
 
-def one_round(packed: Path, tests: str) -> dict[str, float]:
+def pair(packed: Path, test: str) -> tuple[float, float, float]:
+    """Our figure, likwid-bench's straight after it, and the seconds that our command took.
+
+    A virtual machine's neighbours move its bandwidth by a third within a minute.
+    """
     checks, seconds = ours(packed)
-    memory = [check for check in checks if check["id"] == "performance.bandwidth"]
-    sockets = [check["evidence"] for check in checks if check["id"] == "performance.flops"]
-    bandwidth = sum(check["value"] for check in memory)
-    flops = sum(socket["total"] for socket in sockets)
-    figures = {"seconds": seconds, "our triad": bandwidth, "our flops": flops}
     # The same arrays, and one thread of each core.
     step = len(layout.read(LiveNode()).cores[0].threads)
+    if test.startswith("peakflops"):
+        sockets = [check["evidence"] for check in checks if check["id"] == "performance.flops"]
+        cores = sum(socket["cores"] for socket in sockets)
+        in_first_cache = [f"N:{24 * cores}kB:{cores}:1:{step}"]
+        theirs = likwid(test, in_first_cache, 250_000, "MFlops/s")
+        return sum(socket["total"] for socket in sockets), theirs, seconds
+    memory = [check for check in checks if check["id"] == "performance.bandwidth"]
+    bandwidth = sum(check["value"] for check in memory)
     nodes = [check["evidence"] for check in memory]
     arrays = [f"M{n}:{e['bytes'] // 1000}kB:{e['cores']}:1:{step}" for n, e in enumerate(nodes)]
     passes = LIKWID_SECONDS * bandwidth * 1e9 / sum(each["bytes"] for each in nodes)
-    cores = sum(socket["cores"] for socket in sockets)
-    ending = ENDINGS[sockets[0]["instructions"]]
-    for test in re.findall(r"(?m)^\w+", tests):
-        if re.fullmatch(f"(stream|triad)(_mem)?{ending}", test):
-            figures[test] = likwid(test, arrays, passes, "MByte/s")
-        elif re.fullmatch(f"peakflops{ending}", test):
-            in_first_cache = [f"N:{24 * cores}kB:{cores}:1:{step}"]
-            figures[test] = likwid(test, in_first_cache, 250_000, "MFlops/s")
-    return figures
+    return bandwidth, likwid(test, arrays, passes, "MByte/s"), seconds
+
+
+def tests_like_ours(packed: Path) -> list[str]:
+    (flops, *_) = (check for check in ours(packed)[0] if check["id"] == "performance.flops")
+    listed = subprocess.run(["likwid-bench", "-a"], capture_output=True, text=True).stdout
+    name = f"((stream|triad)(_mem)?|peakflops){ENDINGS[flops['evidence']['instructions']]}"
+    return [test for test in re.findall(r"(?m)^\w+", listed) if re.fullmatch(name, test)]
 
 
 class NoLoad(team.Load):
@@ -88,23 +94,20 @@ def serial_seconds() -> float:
 
 def main(rounds: int) -> int:
     need_programs("likwid-bench")
-    tests = subprocess.run(["likwid-bench", "-a"], capture_output=True, text=True).stdout
-    taken = defaultdict(list)
+    pairs = defaultdict(list)
     with tempfile.TemporaryDirectory() as folder:
         packed = Path(folder, "hwcheck")
         subprocess.run(["/usr/bin/python3", "-m", "hwcheck", "pack", "-o", packed], check=True)
-        for _ in range(rounds):
-            for name, figure in one_round(packed, tests).items():
-                taken[name].append(figure)
-    middle = {name: median(figures) for name, figures in taken.items()}
-    for name, figures in taken.items():
-        print(f"{name:20} {middle[name]:7.1f}  ({min(figures):.1f} to {max(figures):.1f})")
+        for test in tests_like_ours(packed) * rounds:
+            pairs[test].append(pair(packed, test))
     ratios = []
-    for own, theirs in (("our triad", ("stream", "triad")), ("our flops", ("peakflops",))):
-        best = max((name for name in middle if name.startswith(theirs)), key=middle.__getitem__)
-        ratios.append(middle[own] / middle[best])
-        print(f"{own} is {ratios[-1]:.2f} of {best} (at least {LEAST_RATIO})")
-    seconds, more = middle["seconds"], serial_seconds()
+    for test, taken in pairs.items():
+        own, theirs, _ = map(median, zip(*taken, strict=True))
+        ratios.append(median(one / other for one, other, _ in taken))
+        print(f"{test:18} ours {own:6.1f}, theirs {theirs:6.1f}, ratio {ratios[-1]:.2f}")
+    print(f"The least ratio is {min(ratios):.2f} (at least {LEAST_RATIO})")
+    seconds = median(each[2] for taken in pairs.values() for each in taken)
+    more = serial_seconds()
     print(f"The area takes {seconds:.1f} s, and {MANY_CORES} workers add {more:.1f}", end=" ")
     print(f"(together at most {MAX_SECONDS})")
     return 0 if min(ratios) >= LEAST_RATIO and seconds + more < MAX_SECONDS else 1

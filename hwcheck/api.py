@@ -7,7 +7,7 @@ a check of this machine does not load the other commands.
 
 import os
 import shlex
-from typing import Any, Dict, Iterable, List, Optional, Sequence, Union
+from typing import TYPE_CHECKING, Any, Dict, Iterable, List, Optional, Sequence, Union
 
 from hwcheck import areas, values
 from hwcheck import spec as specs
@@ -17,11 +17,13 @@ from hwcheck.errors import InputError
 from hwcheck.model import Finding, Interrupted, NodeReport, Report
 from hwcheck.remote.route import DEFAULT_PARALLEL, Route
 from hwcheck.remote.watcher import Watcher
-from hwcheck.report import changes, formats
-from hwcheck.report.changes import Change
+from hwcheck.report import formats
 from hwcheck.report.fleet import Exclusions
 from hwcheck.report.page import Style
 from hwcheck.text import counted, suggestion
+
+if TYPE_CHECKING:
+    from hwcheck.report.changes import Change
 
 __all__ = [
     "Finding",
@@ -207,7 +209,9 @@ def render(report: Report, format: str = "text", verbose: bool = False) -> str:
     return formats.render(report, format, Style(verbose=verbose))
 
 
-def diff(old: Report, new: Report) -> List[Change]:
+def diff(old: Report, new: Report) -> List["Change"]:
+    from hwcheck.report import changes
+
     return changes.between(old, new)
 
 
