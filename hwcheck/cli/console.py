@@ -8,7 +8,6 @@ from contextlib import suppress
 from typing import Iterable, Union
 
 from hwcheck import secrets
-from hwcheck.campaign import records
 from hwcheck.errors import InputError
 from hwcheck.node.files import trust
 from hwcheck.node.files.atomic_write import replace
@@ -50,6 +49,8 @@ def check_writable(path: str) -> None:
     """Refuses early what `save` would refuse after the work is done."""
     folder = os.path.dirname(path) or "."
     real = _destination(path)
+    from hwcheck.campaign import records  # Only a command that writes a file loads it.
+
     if records.is_kept(real):
         raise InputError(f"cannot write {path}: it would overwrite results of hwcheck run")
     if os.path.isdir(path):
