@@ -73,7 +73,7 @@ def check(
 
         return Report([check_gathered(areas.ALL, wanted, gathered)])
     node = inspection.inspect(areas.ALL, wanted)
-    return Report([node], notes=_allocation_notes() if node.scope == "node" else [])
+    return Report([node], notes=_allocation_notes(node.required) if node.scope == "node" else [])
 
 
 def check_nodes(
@@ -326,7 +326,7 @@ def _refuse_with(flag: str, given: object, **others: object) -> None:
             raise InputError(f"{flag} and --{name} cannot be combined")
 
 
-def _allocation_notes() -> List[str]:
+def _allocation_notes(required: List[str]) -> List[str]:
     """Returns a note if this checked only one node of a Slurm allocation."""
     held, step = (os.environ.get(f"SLURM_{of}_NUM_NODES", "") for of in ("JOB", "STEP"))
     if not held.isdecimal():
@@ -337,7 +337,11 @@ def _allocation_notes() -> List[str]:
     one_for_each = step == held and os.environ.get("SLURM_STEP_NUM_TASKS") != "1"
     if others < 1 or (on_a_node and one_for_each):
         return []
-    return [
-        f"This left out {others} of the allocation's {counted(int(held), 'node')}. "
-        "`hwcheck --via slurm` checks them all."
-    ]
+    left_out = f"left out {others} of the allocation's {counted(int(held), 'node')}"
+    if "launch" not in required:
+        return [f"This {left_out}. `hwcheck --via slurm` checks them all."]
+    # A launch reaches the nodes by itself, and cannot be tried inside a step of ours.
+    others_required = ",".join(area for area in required if area not in ("job", "launch"))
+    if not others_required:
+        return []
+    return [f"Only the launch reached other nodes. For {others_required}, this {left_out}."]

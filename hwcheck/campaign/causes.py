@@ -144,6 +144,16 @@ FIGURE_AMBIGUOUS = Cause(
         "mean or sum. Nothing is run again."
     ),
 )
+FIGURES_UNLIKE = Cause(
+    "figures-unlike",
+    "one name stands for different figures",
+    "Runs of one configuration were given --figure with the same name, but another pattern or "
+    "choice. A mean of them would mix different numbers.",
+    Fix(
+        user="Give the command line without --set, and with the --figure that you mean. The kept "
+        "output is searched, and no finished run is repeated."
+    ),
+)
 NODE_WARNING = Cause(
     "node-warning",
     "the check of the node warned before the run",

@@ -197,15 +197,26 @@ def add_to(run: Measurement, folders: Iterable[str]) -> None:
         for name, noted in _load(folder).items():
             by_name.setdefault(name, []).append(noted)
     for name, ranks in by_name.items():
+        run.found_by[name] = {(rank.choice or "last", rank.pattern) for rank in ranks}
         run.noticed.append(causes.finding(causes.FIGURE, _add(run, name, ranks), name))
 
 
+def unlike(runs: Sequence[Measurement]) -> List[str]:
+    """Returns the names that stand for different figures in these runs, and so have no mean."""
+    ways = {(name, way) for run in runs for name, own in run.found_by.items() for way in own}
+    return sorted(name for name, times in Counter(name for name, _ in ways).items() if times > 1)
+
+
 def judge(runs: Sequence[Measurement]) -> Iterator[Finding]:
-    """Warns of each figure for which only some of a row's runs were searched."""
+    """Flags each figure for which a row's runs were not all searched in the same way."""
+    mixed = unlike(runs)
+    for name in mixed:
+        summary = "was given different patterns or choices in these runs, so it has no column"
+        yield causes.finding(causes.FIGURE, failed(causes.FIGURES_UNLIKE, summary), name)
     own = [run for run in runs if run.is_own]
     found = Counter(f.subject for run in own for f in run.noticed if f.id == causes.FIGURE.id)
     for name, times in found.items():
-        if times < len(own):
+        if times < len(own) and name not in mixed:
             summary = f"{len(own) - times} of {len(own)} runs were made without this --figure"
             yield causes.finding(causes.FIGURE, warned(causes.FIGURE_MISSING, summary), name)
 

@@ -105,6 +105,8 @@ class Measurement:
         self.meters: Dict[str, Count] = {}
         # What the program printed itself, for --figure.
         self.figures: Dict[str, float] = {}
+        # For each, the choice and the pattern that found it.
+        self.found_by: Dict[str, Set[Tuple[str, str]]] = {}
         self.seconds: Optional[float] = None
         # `perf stat -r` gives only the mean of its repeats, and their spread.
         self.repeats = 1

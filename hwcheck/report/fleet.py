@@ -11,6 +11,8 @@ from hwcheck.report.page import cause_title, label_before_summary, without_repea
 from hwcheck.text import counted
 
 _MAX_FIXES = 3
+# These doubts come from how the job was checked, so another node would be no better.
+_ALIKE_ON_ANY_NODE = {"no-allocation", "other-allocation", "not-followed"}
 
 
 class CauseGroup:
@@ -86,13 +88,7 @@ class Exclusions:
     """The nodes to leave out. srun refuses a list with any name in it that Slurm does not know."""
 
     def __init__(self, report: Report) -> None:
-        unfit = [
-            node
-            for node in report.nodes
-            if node.scope == "node"
-            and node.verdict != model.READY
-            and not any(check.cause == causes.LOGIN_NODE.id for check in node.checks)
-        ]
+        unfit = list(filter(_is_unfit, report.nodes))
         names = {node.name: node.facts.get("slurm_name", _host(node)) or "" for node in unfit}
         # People paste it into a shell.
         self.nodes = fold_for_slurm(filter(is_host_name, names.values()))
@@ -107,6 +103,19 @@ class Exclusions:
                 f"--exclude has the names that you gave, and Slurm's may differ: {first.name} "
                 f"calls itself {first.facts['hostname']}."
             )
+
+
+def _is_unfit(node: NodeReport) -> bool:
+    if node.scope != "node" or node.verdict == model.READY:
+        return False
+    if any(check.cause == causes.LOGIN_NODE.id for check in node.checks):
+        return False
+    reasons = {
+        check.cause
+        for check in node.checks
+        if check.required and model.VERDICT_IF_REQUIRED[check.status] != model.READY
+    }
+    return not (reasons and reasons <= _ALIKE_ON_ANY_NODE)
 
 
 def _host(node: NodeReport) -> str:

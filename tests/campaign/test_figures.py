@@ -141,3 +141,16 @@ def test_the_text_leads_with_it_and_has_numa_counters_only_on_request(run, tmp_p
 def test_runs_that_were_added_without_it_are_named(run, tmp_path):
     run("--figure", PLAIN, "--", "echo", "T: 2")
     assert "t: 3 of 6 runs were made without" in run("--repeat=2", "--", "echo", "T: 2").stderr
+
+
+@pytest.mark.parametrize("other", ["t=U: (.)", "t:sum=T: ([0-9.]+)"])
+def test_one_name_for_different_figures_has_no_mean_until_it_is_mended(run, tmp_path, other):
+    command = ("--", "echo", "T: 2 U: 8")
+    run("--set=A", "--figure", PLAIN, *command)
+    run("--set=B", "--figure", other, *command)
+    mixed = audit(tmp_path)
+    assert flags(mixed) == {"figures-unlike": "fail"}
+    assert "t" not in mixed["configurations"][0]["figures"]
+    run("--figure", PLAIN, *command)
+    (row,) = audit(tmp_path)["configurations"]
+    assert (row["figures"]["t"]["mean"], len(records(tmp_path))) == (2, 3)

@@ -6,7 +6,7 @@ from ClusterShell.NodeSet import NodeSet
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hwcheck import api
+from hwcheck import api, areas
 from hwcheck.model import Finding, NodeReport, Report
 from hwcheck.nodeset import expand, fold, fold_for_slurm
 from hwcheck.report import outliers
@@ -77,6 +77,15 @@ def test_the_exclude_list_is_fit_for_slurm_and_for_a_shell():
     ]
     excluded = api.exclude(Report([*hostile().nodes, *others, node("n1", "busy"), node("n2")]))
     assert excluded == shlex.quote(excluded) == "n1"
+
+
+@pytest.mark.parametrize("cause", ["no-allocation", "other-allocation", "not-followed"])
+def test_no_node_is_excluded_because_the_job_was_not_tried(cause):
+    assert cause in areas.ALL.cause_ids()
+    untried = Finding("launch.start", "unknown", "", required=True, cause=cause)
+    healthy, busy = node("n1"), node("n2", "busy")
+    nodes = [NodeReport(n.name, "node", {}, [*n.checks, untried], []) for n in (healthy, busy)]
+    assert (nodes[0].verdict, api.exclude(Report(nodes))) == ("unknown", "n2")
 
 
 def test_a_node_that_was_reached_as_a_user_is_excluded_by_its_host_name():

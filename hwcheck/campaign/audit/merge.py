@@ -77,8 +77,11 @@ class Row:
             values.setdefault(name, [Sample(value)])
         values.update(metrics)
         taken = {*values, *self.counters, *self.hardware}
+        unlike = figures.unlike(self.runs)
         for run in self.runs:
             for name, value in run.figures.items():
+                if name in unlike:
+                    continue
                 column = f"own_{name}" if name in taken else name
                 self.printed += [] if column in values else [column]
                 values.setdefault(column, []).append(Sample(value))

@@ -27,6 +27,16 @@ def test_a_sound_line_is_ready_from_the_single_file_and_changes_nothing(
     assert os.listdir(str(tmp_path)) == ["precious"]
 
 
+def test_in_an_allocation_a_launch_is_not_sent_to_via_slurm(tmp_path):
+    def notes(more):
+        return launched(tmp_path, "wc", more, SLURM_JOB_NUM_NODES="3").report.get("notes")
+
+    assert notes("") is None
+    assert notes("[env]") == [
+        "Only the launch reached other nodes. For env, this left out 3 of the allocation's 3 nodes."
+    ]
+
+
 def test_redirections_are_judged_and_not_made(tmp_path):
     (tmp_path / "log").write_text("kept")
     assert launched(tmp_path, "sort <log >log 2>&1").verdict == "ready"
