@@ -150,8 +150,8 @@ FIGURES_UNLIKE = Cause(
     "Runs of one configuration were given --figure with the same name, but another pattern or "
     "choice. A mean of them would mix different numbers.",
     Fix(
-        user="Give the command line without --set, and with the --figure that you mean. The kept "
-        "output is searched, and no finished run is repeated."
+        user="Give the command line once without --set, and with the --figure that you mean. That "
+        "runs each set, and searches the earlier runs' output anew."
     ),
 )
 NODE_WARNING = Cause(

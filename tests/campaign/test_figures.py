@@ -153,4 +153,4 @@ def test_one_name_for_different_figures_has_no_mean_until_it_is_mended(run, tmp_
     assert "t" not in mixed["configurations"][0]["figures"]
     run("--figure", PLAIN, *command)
     (row,) = audit(tmp_path)["configurations"]
-    assert (row["figures"]["t"]["mean"], len(records(tmp_path))) == (2, 3)
+    assert (row["figures"]["t"]["mean"], row["figures"]["t"]["runs"]) == (2, 5)
