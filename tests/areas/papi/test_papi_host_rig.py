@@ -1,4 +1,4 @@
-"""This machine's libpapi, which counts software events anywhere, and stand-ins that misbehave."""
+"""This machine's libpapi, which counts software events without a PMU, and bad stand-ins."""
 
 import os
 import re
@@ -25,6 +25,18 @@ def programs():
     need_programs("papi_avail", "perf", "gcc")
 
 
+@pytest.fixture
+def refusal():
+    """On a CPU that is newer than libpfm, PAPI counts nothing, not even software events."""
+    parts = subprocess.run(["papi_component_avail"], capture_output=True, text=True).stdout
+    return "papi-too-old" if "no default PMU found" in parts else None
+
+
+def cause_against(papi, *events):
+    outcome = why_not_together(papi, list(events))
+    return outcome and outcome.cause.id
+
+
 def stand_in(folder, initialising):
     ledger.standing_in("papi")
     source = (
@@ -47,12 +59,12 @@ def test_the_listing_agrees_with_papis_own_tools():
     assert active == re.findall(r"Name: +(\S+)", parts.partition("Active components")[2])
 
 
-def test_one_library_answers_many_questions_and_leaves_nothing_open():
+def test_one_library_answers_many_questions_and_leaves_nothing_open(refusal):
     before = os.listdir("/proc/self/fd")
     with Papi(LiveNode()) as papi:
         for _ in range(1100):  # More than the usual limit on open files.
-            assert why_not_together(papi, ["perf::TASK-CLOCK", "perf::PAGE-FAULTS"]) is None
-        assert why_not_together(papi, ["perf::TASK-CLOCK", "NONESUCH"]).cause.id == "event-unknown"
+            assert cause_against(papi, "perf::TASK-CLOCK", "perf::PAGE-FAULTS") == refusal
+        assert cause_against(papi, "perf::TASK-CLOCK", "NONESUCH") == (refusal or "event-unknown")
     assert os.listdir("/proc/self/fd") == before
 
 
@@ -67,9 +79,10 @@ def test_with_no_pmu_there_is_one_cause(tmp_path):
         assert sum(label.startswith("papi.") for label in report.checks) == 6
 
 
-def test_software_events_need_no_pmu(tmp_path):
+def test_software_events_need_no_pmu(tmp_path, refusal):
     report = checked(tmp_path, '[papi]\nsets.A = ["perf::TASK-CLOCK", "perf::PAGE-FAULTS"]')
-    assert report.verdict == "ready"
+    expected = ("not-ready", {refusal}) if refusal else ("ready", set())
+    assert (report.verdict, report.required_causes) == expected
 
 
 def test_a_component_that_is_not_built_in_fails_an_image_too(tmp_path):
@@ -150,9 +163,9 @@ def test_a_file_that_is_no_library_fails_an_image(tmp_path):
     assert (report.verdict, report.result("papi.library")) == ("not-ready", ("fail", "papi-broken"))
 
 
-def test_after_a_crash_the_library_is_loaded_afresh(tmp_path):
+def test_after_a_crash_the_library_is_loaded_afresh(tmp_path, refusal):
     stand_in(tmp_path, "_exit(1)")
     with Papi(LiveNode()) as papi:
         with pytest.raises(StopCheck, match="exited with status 1"):
             papi.ask("load", str(tmp_path / "libpapi.so.7.1"), [])
-        assert why_not_together(papi, ["perf::TASK-CLOCK"]) is None
+        assert cause_against(papi, "perf::TASK-CLOCK") == refusal
