@@ -1,7 +1,7 @@
 namespace: hwcheck
 name: node
 # `python -m docs.make_reference` copies this from hwcheck/__init__.py.
-version: 0.1.0
+version: 0.2.0
 readme: README.md
 description: Sets nodes up for measuring with hardware counters, reversibly, and proves that it worked
 authors:

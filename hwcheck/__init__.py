@@ -1,3 +1,3 @@
 """Proves that a node is fit for measuring, or names the one cause and its fix."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

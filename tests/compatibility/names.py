@@ -70,7 +70,8 @@ def ids():
 def spec_fields():
     """Each table and key by its dotted name."""
     tables = {name: areas.ALL.table(name) for name in areas.NAMES}
-    return dict(_fields(Table({**tables, "when": spec.CONDITIONS, "waive": spec.WAIVERS}), ""))
+    tables.update(when=spec.CONDITIONS, waive=spec.WAIVERS, bounds=spec.BOUNDS)
+    return dict(_fields(Table(tables), ""))
 
 
 def _fields(field, prefix):

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Runs in the Arm guest as alice, for produce.py, and leaves what hwcheck wrote in ~/saved.
+# Runs in a guest as alice, for produce.py, and leaves what hwcheck wrote in ~/saved.
 set -eu
 export PATH="/:$PATH"
 
@@ -18,6 +18,25 @@ if [ "$1" = while-shut-out ]; then
     exit
 fi
 
+# The Arm guest has no FLOPs, memory traffic or energy to count.
+if [ "$1" = on-epyc ]; then
+    mkdir -p saved/campaigns saved/plans saved/reports
+    cd saved
+    hwcheck --only metrics,energy,uncore --timeout 2000 -o reports/metrics.json
+    hwcheck plan --metrics flops,branch >plans/metrics.toml
+    # A stand-in for mpirun.
+    cat >/tmp/two-ranks <<'END'
+for rank in 0 1; do
+    PMI_RANK=$rank PMI_SIZE=2 "$@" &
+done
+wait
+END
+    hwcheck run --results campaigns/metrics --metrics flops,memory,energy --repeat 2 --warmup 1 \
+        --figure 'total:sum=total ([0-9.]+)' --launcher 'sh /tmp/two-ranks' \
+        -- awk 'BEGIN { for (i = 0; i < 20000; i++) s += i / 2; print "total", s }'
+    exit
+fi
+
 cd saved
 cp /tmp/every-key.toml specs/
 hwcheck init --from-job /tmp/job.slurm >specs/from-job.toml
@@ -25,6 +44,8 @@ hwcheck init --timeout 600 >specs/from-node.toml
 
 hwcheck --only counters -o reports/ready.json
 exits 1 hwcheck --spec specs/every-key.toml --timeout 600 -o reports/every-key.json
+hwcheck --only performance,system --timeout 2000 -o reports/performance.json
+hwcheck rehearse -o reports/rehearsal.json -- nice wc /etc/passwd
 hwcheck --image self -o reports/image.json
 # The guest itself answers for two nodes, one of them with a noisy login, and the third is down.
 cat >/tmp/launch <<'END'

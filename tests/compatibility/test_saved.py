@@ -23,8 +23,8 @@ PROSE = ("summary", "fix", "evidence", "why", "version")
 CORRECTED = ("ghz", "ghz stdev")
 
 
-def each(pattern):
-    paths = sorted(SAVED.glob(f"*/{pattern}"))
+def each(pattern, without=None):
+    paths = sorted(set(SAVED.glob(f"*/{pattern}")) - set(SAVED.glob(f"{without}/{pattern}")))
     assert paths
     return pytest.mark.parametrize("path", paths, ids=lambda path: str(path.relative_to(SAVED)))
 
@@ -56,7 +56,7 @@ def test_a_spec_or_a_plan_still_requires_all_that_it_names(path, tmp_path):
     assert lost(written, spec.load(str(path), areas.ALL).content) == []
     tree = unpacked(path.parents[1] / "trees/tree.tar.gz", tmp_path)
     report = Checked(hwcheck("--spec", path, "--sysroot", tree, "--format=json"))
-    assert set(report.node["required"]) == written.keys() - {"schema", "when", "waive"}
+    assert set(report.node["required"]) == written.keys() - {"schema", "when", "waive", "bounds"}
     assert "internal-error" not in report.required_causes
 
 
@@ -121,13 +121,25 @@ def test_a_campaign_merges_to_the_results_that_it_had(path):
     assert lost(*(list(csv.DictReader(io.StringIO(text))) for text in tables), CORRECTED) == []
 
 
-@each("campaigns/perf")
-def test_a_finished_campaign_is_taken_up_without_a_run_being_repeated(path, tmp_path):
+def resumed(path, tmp_path):
+    """Gives a finished campaign's command line again, on this machine. No record may change."""
     copy = shutil.copytree(path, tmp_path / "results")
     records = {each: each.read_bytes() for each in copy.glob("*/*/record.json")}
     command = json.loads(next(iter(records.values())))["command"]
     same = ["--spec", path.parents[1] / "plans/perf.toml", "--label=cores=1", "--repeat=2"]
     result = hwcheck("run", "--results", copy, *same, "--baseline=1", "--no-check", "--", *command)
-    assert (result.returncode, result.stdout) == (0, ""), result.stderr
-    assert f"{len(records)} of {len(records)} runs are already in" in result.stderr
     assert {each: each.read_bytes() for each in copy.glob("*/*/record.json")} == records
+    return result
+
+
+def test_a_first_release_campaign_is_taken_up_without_a_run_being_repeated(tmp_path):
+    result = resumed(SAVED / "0.1.0/campaigns/perf", tmp_path)
+    assert (result.returncode, result.stdout) == (0, ""), result.stderr
+    assert "5 of 5 runs are already in" in result.stderr
+
+
+@each("campaigns/perf", without="0.1.0")
+def test_a_later_campaign_still_knows_that_it_ran_on_another_machine(path, tmp_path):
+    result = resumed(path, tmp_path)
+    assert (result.returncode, result.stdout) == (125, "")
+    assert "the processor (Arm implementer 0x41 part 0xd07, then " in result.stderr
