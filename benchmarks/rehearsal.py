@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from statistics import median
 
 from benchmarks.timing import compare
 from hwcheck import api
@@ -74,14 +75,13 @@ def cost(ranks: int, cpus_of_rank: Callable[[int], str], verdict: str) -> tuple[
         f"nid{number:05}": list(map(cpus_of_rank, range(RANKS_ON_A_NODE)))
         for number in range(ranks // RANKS_ON_A_NODE)
     }
-    output, runs = simulated.output(cpus, domains=DOMAINS, allowed="0-127"), []
-    for _ in range(2):
-        began = time.process_time()
-        text = judged(output, ranks)
-        runs.append(time.process_time() - began)
+    output = simulated.output(cpus, domains=DOMAINS, allowed="0-127")
+    began = time.process_time()
+    text = judged(output, ranks)
+    seconds = time.process_time() - began
     if not text.startswith(verdict):
         sys.exit(f"the verdict is wrong:\n{text}")
-    return min(runs), text.count("\n")
+    return seconds, text.count("\n")
 
 
 def main() -> int:
@@ -98,8 +98,10 @@ def main() -> int:
         ("no two alike", lambda _: f"{(first := draw(127))}-{first + 1}", "NOT READY"),
     ]
     for title, cpus_of_rank, verdict in cases:
-        (few, _), (seconds, lines) = (cost(size, cpus_of_rank, verdict) for size in (FEW, MANY))
-        growth = seconds / few
+        # In turns, because a virtual machine's speed changes within seconds.
+        pairs = [[cost(size, cpus_of_rank, verdict) for size in (FEW, MANY)] for _ in range(3)]
+        seconds, lines = min(many for _, many in pairs)
+        growth = median(many[0] / few[0] for few, many in pairs)
         print(f"{MANY} ranks, {title}: {seconds:.1f} s, {growth:.1f} times {FEW}'s, {lines} lines")
         missed |= seconds > MAX_SECONDS or growth > MAX_GROWTH or lines > MAX_LINES
     print(f"at most {MAX_ADDED_SECONDS} s more; {MAX_SECONDS} s, {MAX_GROWTH:g} times, {MAX_LINES}")
