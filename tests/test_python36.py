@@ -37,6 +37,7 @@ def test_all_that_the_single_file_holds_imports_with_the_standard_library_alone(
     assert (result.returncode, result.stderr) == (0, "")
 
 
+@pytest.mark.rerun
 def test_the_node_sides_tests_pass():
     old = venv("3.6", "pytest", "hypothesis", "jsonschema", "tomli==1.2.3", "PyYAML")
     options = [
