@@ -215,10 +215,10 @@ def judge(runs: Sequence[Measurement]) -> Iterator[Finding]:
         yield causes.finding(causes.FIGURE, failed(causes.FIGURES_UNLIKE, summary), name)
     own = [run for run in runs if run.is_own]
     found = Counter(f.subject for run in own for f in run.noticed if f.id == causes.FIGURE.id)
-    for name, times in found.items():
-        if times < len(own) and name not in mixed:
+    for subject, times in found.items():
+        if times < len(own) and subject not in mixed:
             summary = f"{len(own) - times} of {len(own)} runs were made without this --figure"
-            yield causes.finding(causes.FIGURE, warned(causes.FIGURE_MISSING, summary), name)
+            yield causes.finding(causes.FIGURE, warned(causes.FIGURE_MISSING, summary), subject)
 
 
 def _add(run: Measurement, name: str, ranks: Sequence[_Noted]) -> Outcome:
