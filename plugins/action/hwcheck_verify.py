@@ -15,7 +15,7 @@ from hwcheck.engine import promises, verdict
 from hwcheck.engine.context import to_finding
 from hwcheck.engine.outcome import Fix, failed
 from hwcheck.rollout.tasks import in_rollout
-from hwcheck.spec import Spec, toml
+from hwcheck.spec import CONDITIONS, Spec, toml
 
 KERNEL = "hwcheck_kernel_enabled"
 FIXES = {KERNEL: Fix(admin="Run setup.yml with hwcheck_kernel_reboot_ok, once the node is free.")}
@@ -77,6 +77,15 @@ def with_promises(text: str, broken: dict[str, str], spec: dict[str, Any]) -> st
     return json.dumps(report, indent=1)
 
 
+def boot_part(tables: dict[str, Any]) -> dict[str, Any]:
+    """Returns what the area boot needs of a spec, so that root runs none of its setup lines."""
+    kept = ("boot", "waive", *CONDITIONS.fields)
+    part = {key: value for key, value in tables.items() if key in kept}
+    if "when" in tables:
+        part["when"] = [boot_part(override) for override in tables["when"]]
+    return part
+
+
 def with_lasting_settings(text: str, as_root: str | None) -> str:
     """Returns the report, in which a setting that the next boot would undo is a failure.
 
@@ -134,11 +143,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         arguments["roles"] = {role: task_vars["hwcheck"][role] for role in roles}
         if arguments.get("fallback"):
             arguments["fallback"] = Path(arguments["fallback"]).read_text()
-        tables = toml.parse(arguments["spec"])
-        # Without [job], so that root runs none of the site's setup lines.
-        arguments["boot_spec"] = toml.dumps(
-            {k: tables[k] for k in ("boot", "waive") if k in tables}
-        )
+        arguments["boot_spec"] = toml.dumps(boot_part(toml.parse(arguments["spec"])))
         shortfall = arguments.pop("kernel")
         answer = self._execute_module(module_args=arguments, task_vars=task_vars)
         self._remove_tmp_path(self._connection._shell.tmpdir)

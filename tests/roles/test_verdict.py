@@ -7,8 +7,15 @@ import pytest
 
 from hwcheck.model import Finding, NodeReport, Report
 from hwcheck.report import loading
+from hwcheck.spec import Spec, toml
 from plugins.action.hwcheck_options import ROLES, check_role
-from plugins.action.hwcheck_verify import judge, save, with_lasting_settings, with_promises
+from plugins.action.hwcheck_verify import (
+    boot_part,
+    judge,
+    save,
+    with_lasting_settings,
+    with_promises,
+)
 from plugins.module_utils import hwcheck_promises as promises
 from plugins.module_utils.hwcheck_accounts import group_name
 from plugins.module_utils.hwcheck_slurm import parse_hooks
@@ -57,6 +64,18 @@ def test_roots_look_replaces_what_strict_made_of_an_unreadable_file(perf, for_ro
 
     text = with_lasting_settings(report(perf=perf, boot="fail"), report(boot=for_root))
     assert json.loads(text)["verdict"] == verdict
+
+
+def test_roots_look_has_the_nodes_own_settings_and_waivers_and_no_setup_lines():
+    waive, job = [{"id": "boot.lasts", "reason": "known"}], {"setup": ["module load x"]}
+    when = [
+        {"nodes": "gpu*", "boot": {"nmi_watchdog": True}, "waive": waive, "job": job},
+        {"cpu_model": "*EPYC*", "job": job},
+    ]
+    whole = {"boot": {"nmi_watchdog": False}, "job": job, "when": when}
+    spec = Spec(toml.parse(toml.dumps(boot_part(whole))))
+    assert spec.for_node("gpu1", "AMD EPYC") == {"boot": {"nmi_watchdog": True}, "waive": waive}
+    assert spec.for_node("n1", "Xeon") == {"boot": {"nmi_watchdog": False}}
 
 
 def test_a_check_without_a_report_leaves_no_earlier_one(tmp_path):
