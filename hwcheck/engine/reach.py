@@ -8,9 +8,9 @@ QUIET_LOGIN = Check("reach.quiet-login", "Logging in prints nothing to standard 
 
 UNREACHABLE = Cause(
     "unreachable",
-    "the node could not be reached",
+    "the node could not be reached, or the image could not be started",
     "SSH, Slurm, the container engine or the launcher failed, or stayed silent until the "
-    "timeout. Nothing is known about the node.",
+    "timeout. Nothing is known about the node or the image.",
     Fix(
         user="Try to reach it by hand in the same way, as with `ssh NODE true`. Where compute "
         "nodes refuse SSH, use --via slurm.",

@@ -38,6 +38,7 @@ def check(context: Context) -> Iterator[Finding]:
     python = Python(
         node, table.get("executable", "python3"), node.env, context.plan.seconds / 4, careful
     )
+    python.is_in_image = context.plan.image
     needs = Needs(
         table.get("version", ""),
         list(dict.fromkeys(table.get("imports", []))),

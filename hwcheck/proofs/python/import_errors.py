@@ -72,6 +72,8 @@ def install(python: Python, module: str, wanted: str) -> Fix:
     """Returns how to install the module for this Python."""
     top = module.partition(".")[0]
     package, path = shlex.quote(_PIP_NAMES.get(top, top) + wanted), shlex.quote(python.path)
+    if python.is_in_image:
+        return Fix(user=f"Install {package} for {path} in the image's recipe, and build it again.")
     if venvs.own_venv(python):
         return Fix(user=f"Install it: `{path} -m pip install {package}`.")
     prefix = venvs.own_conda_environment(python)

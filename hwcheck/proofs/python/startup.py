@@ -30,6 +30,7 @@ class Python:
         self.name = name
         self.path = ""
         self.is_isolated = False  # As with -I.
+        self.is_in_image = False
         self.about: Optional[interpreter.PythonReply] = None
         self.env = dict(env)
         self.pythonpath = pythonpath_of(env)

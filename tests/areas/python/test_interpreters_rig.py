@@ -25,11 +25,11 @@ def examine(tmp_path, monkeypatch):
     """Runs the area in this process, in an empty folder and a bare environment."""
     monkeypatch.chdir(tmp_path)
 
-    def examine(executable, env=None, seconds=240, **table):
+    def examine(executable, env=None, seconds=240, image=False, **table):
         node = LiveNode()
         node.env = {"PATH": os.defpath, "HOME": str(tmp_path / "home"), **(env or {})}
         tables = {"python": {"executable": str(executable), **table}}
-        return findings(node, "python", tables, seconds=seconds)
+        return findings(node, "python", tables, image=image, seconds=seconds)
 
     return examine
 
@@ -166,6 +166,12 @@ def test_a_folder_of_results_is_no_package_and_a_typo_gets_a_hint(examine, tmp_p
     found = examine(python("3.10"), imports=["plots", "jsn"])
     assert set(faults(found).values()) == {("fail", "package-missing")}
     assert "did you mean 'json'" in found["python.import jsn"].summary
+
+
+def test_a_package_that_an_image_lacks_belongs_in_its_recipe(examine):
+    found = examine(python("3.10"), image=True, imports=["absent_one>=2"])
+    fix = found["python.import absent_one>=2"].fix["user"]
+    assert fix.startswith("Install 'absent_one>=2' for ") and "in the image's recipe" in fix
 
 
 def test_a_folder_of_scripts_does_not_prove_a_package(examine, tmp_path):
