@@ -98,12 +98,20 @@ def test_a_rank_finds_what_it_would_bare(run, tmp_path, mpi):
         "sorted(set(os.environ) - {'HWCHECK_SET', 'PYTHONPATH'}), os.isatty(1), sys.argv[1:], "
         "len(os.listdir('/proc/self/fd')), open('/proc/self/limits').read(), "
         "[s for s in status if s.startswith(('SigIgn', 'SigBlk', 'Cpus_allowed:'))]]; "
-        "os.write(1, repr([*seen, seen[0] == '0' and sys.stdin.read()]).encode() + b'\\n')"
+        "print(*seen, file=open('seen' + seen[0], 'w'), flush=True); "
+        "seen[0] == '0' and print(sys.stdin.read())"
     )
+
+    def seen():
+        # In files, because a launcher passes long lines on in pieces, which mix.
+        return [(tmp_path / f"seen{rank}").read_text() for rank in range(2)]
+
     line = [*LINES[mpi], "-n", "2", "--bind-to", "hwthread", sys.executable, "-c", look, "a b", "*"]
-    ours, theirs = run("--set=A", "--", *line, input="given"), bare(tmp_path, *line, input="given")
-    assert (ours.returncode, "given" in ours.stdout) == (0, True), ours.stderr
-    assert sorted(ours.stdout.splitlines()) == sorted(theirs.stdout.splitlines())
+    ours = run("--set=A", "--", *line, input="given")
+    assert (ours.returncode, ours.stdout) == (0, "given\n"), ours.stderr
+    under_hwcheck = seen()
+    assert bare(tmp_path, *line, input="given").stdout == "given\n"
+    assert under_hwcheck == seen()
 
 
 @pytest.mark.parametrize(
