@@ -216,7 +216,7 @@ class SavedNode(Node):
         return os.path.realpath(self.locate(path))[len(self.root.rstrip("/")) :] or "/"
 
     def locate(self, path: str) -> str:
-        located = self.root.rstrip("/") + "/" + path.lstrip("/")
+        located = self.root.rstrip("/") + "/" + super().locate(path).lstrip("/")
         # A link out of the tree would pass this machine's files off as the saved one's.
         if os.path.commonpath([self.root, os.path.realpath(located)]) != self.root:
             raise FileNotFoundError(errno.ENOENT, "leads out of the saved tree", path)

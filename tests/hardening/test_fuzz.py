@@ -55,6 +55,8 @@ def test_parser(name, damages, stretches):
         ("proc and sys", "@/proc/cpuinfo\nprocessor: ", "9", "\nphysical id: 0"),
         ("campaign", samples.RECORDS[0].replace('"ranks": 2', '"ranks": 9999999'), " ", ""),
         ("proc and sys", "@/proc/cpuinfo\nmodel: 1\ncpu family: ", "9", ""),
+        ("boot files", "[main]\ninclude=", "\0", "a"),
+        ("boot files", "[variables]\ninclude=/", "\0", "a"),
     ],
 )
 def test_what_it_once_found(name, before, piece, after):

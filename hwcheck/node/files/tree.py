@@ -1,5 +1,6 @@
 """Reads a tree of files: this machine's, or in a subclass a copy of another's."""
 
+import errno
 import os
 from typing import List, Optional
 
@@ -9,6 +10,8 @@ MAX_READ_BYTES = 4 * 1024 * 1024
 class FileTree:
     def locate(self, path: str) -> str:
         """Returns where the tree's `path` is on this machine. May raise OSError."""
+        if "\0" in path:  # as from a damaged file that names another
+            raise FileNotFoundError(errno.ENOENT, "a name cannot hold a null character", path)
         return path
 
     def read_bytes(self, path: str, limit: int = MAX_READ_BYTES) -> bytes:

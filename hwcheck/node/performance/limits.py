@@ -18,7 +18,7 @@ def cpu_quota(node: Node) -> Optional[float]:
     for folder in _cgroups(node, "cpu"):
         files = ("cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us")
         words = " ".join(node.read(f"{folder}/{name}") or "" for name in files).split()
-        if len(words) == 2 and all(word.isdecimal() and int(word) for word in words):
+        if len(words) == 2 and all(re.fullmatch("[1-9][0-9]{0,19}", word) for word in words):
             quotas.append(int(words[0]) / int(words[1]))
     return min(quotas, default=None)
 

@@ -110,3 +110,5 @@ def test_version_1_in_a_container(tmp_path):
     }
     node = FakeNode(tmp_path, {**V1, **files})
     assert (limits.memory_room(node), limits.cpu_quota(node)) == (800, 0.5)
+    damaged = FakeNode(tmp_path, {**V1, **files, "/cg/c/c/cpu.cfs_quota_us": "9" * 400})
+    assert limits.cpu_quota(damaged) is None
