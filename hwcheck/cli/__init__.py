@@ -56,6 +56,9 @@ def main(argv: Optional[Sequence[str]] = None) -> int:
             return BAD_INPUT
         console.complain(f"internal error, please report it: {describe_exception(error)}")
         return UNKNOWN
+    finally:
+        if argv is None:
+            child_process.die_when_signalled()
 
 
 def command_module(name: str) -> ModuleType:

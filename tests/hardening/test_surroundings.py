@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import signal
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -270,6 +271,20 @@ def test_a_signal_at_any_moment(room, usual, way, name, number):
         assert not output or output.stat().st_size >= len(EARLIER)
     assert (room.survivors(), strays(room, name)) == ([], set())
     assert room.run(words(way, name)).returncode == status
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_while_python_shuts_down(number):
+    program = (
+        "import atexit, os, signal, sys; from hwcheck.cli import main; "
+        "signal.signal(signal.SIGINT, signal.default_int_handler); "
+        "signal.signal(signal.SIGHUP, signal.SIG_DFL); "
+        f"atexit.register(lambda: os.kill(os.getpid(), {int(number)})); sys.exit(main())"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", program, "--version"], cwd=CHECKOUT, capture_output=True, text=True
+    )
+    assert (done.returncode, done.stderr) == (-number, "")
 
 
 def test_a_kill_in_the_middle_of_writing_leaves_no_draft(room):

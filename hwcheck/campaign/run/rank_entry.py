@@ -100,6 +100,8 @@ def main(request_path: str, *argv: str) -> int:
         said = printable(secrets.known().hide(described(error)))
         os.write(2, os.fsencode(f"hwcheck on {os.uname().nodename}: {said}\n"))
         return status_of(error)
+    finally:
+        child_process.die_when_signalled()
 
 
 def start() -> None:

@@ -44,6 +44,13 @@ def die_when_terminated() -> None:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
+def die_when_signalled() -> None:
+    """For the way out, where Python would print any exception that a handler raised."""
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if callable(signal.getsignal(number)):
+            signal.signal(number, signal.SIG_DFL)
+
+
 def end_with(parent: int) -> None:
     """Has the kernel send this process SIGTERM when its parent dies, even of SIGKILL."""
     native.try_prctl(PR_SET_PDEATHSIG, signal.SIGTERM)
