@@ -3,8 +3,9 @@
 import math
 import re
 from functools import partial
-from typing import Any, Dict, Iterator, List, Optional
+from typing import Any, Dict, Iterator, List, Optional, Pattern
 
+from hwcheck import patterns
 from hwcheck.engine import as_root, bounds, causes
 from hwcheck.engine.area import Area
 from hwcheck.engine.context import Check, Context
@@ -34,7 +35,8 @@ COMMAND_OUTPUT = Cause(
     "command-output",
     "a site's command prints the wrong output",
     "Its output lacks what `output` asks for, or holds what `not_output` forbids. Both are "
-    "regular expressions, sought in standard output and standard error.",
+    "regular expressions, sought in standard output and standard error. They are Python's, with "
+    "grep's classes such as `[[:space:]]`.",
     Fix(user="Run the command by hand in the job's environment, and compare its output."),
 )
 COMMAND_LATE = Cause(
@@ -93,11 +95,11 @@ def _default_shell(context: Context) -> str:
 def _judge_output(entry: Dict[str, Any], done: programs.Completed, fix: Fix) -> Optional[Outcome]:
     streams = (done.stdout, done.stderr)
     wanted, forbidden = entry.get("output"), entry.get("not_output")
-    if wanted and not any(re.search(wanted, text, re.MULTILINE) for text in streams):
+    if wanted and not any(_pattern(wanted).search(text) for text in streams):
         ending = _how_it_ends(done)
         return failed(COMMAND_OUTPUT, f"its output lacks /{shorten(wanted)}/; {ending}", fix)
     for text in streams if forbidden else ():
-        match = re.search(str(forbidden), text, re.MULTILINE)
+        match = _pattern(str(forbidden)).search(text)
         if match:
             line = text[text.rfind("\n", 0, match.start()) + 1 :].partition("\n")[0]
             return failed(COMMAND_OUTPUT, f"it printed: {shorten(line)}", fix)
@@ -111,7 +113,7 @@ def _judge_value(entry: Dict[str, Any], done: programs.Completed, fix: Fix) -> O
     pattern, streams = entry.get("value", _ONLY_A_NUMBER), (done.stdout, done.stderr)
     if any(len(text.encode()) >= programs.MAX_OUTPUT for text in streams):
         return unknown(COMMAND_OUTPUT, "its output is too long to be searched for a value")
-    found = {word.strip() for text in streams for word in re.findall(pattern, text, re.MULTILINE)}
+    found = {word.strip() for text in streams for word in _pattern(pattern).findall(text)}
     if not found:
         what = f"/{shorten(pattern)}/" if "value" in entry else "a line with only a number"
         return failed(COMMAND_OUTPUT, f"its output lacks {what}; {_how_it_ends(done)}", fix)
@@ -134,14 +136,13 @@ def _how_it_ends(done: programs.Completed) -> str:
 
 
 def _value_pattern(text: str) -> None:
-    _pattern(text)
-    if re.compile(text).groups > 1:
+    if _pattern(text).groups > 1:
         raise ValueError("it may have one group, around the number; write others as (?:...)")
 
 
-def _pattern(text: str) -> None:
+def _pattern(text: str) -> Pattern[str]:
     try:
-        re.compile(text)
+        return patterns.compiled(patterns.spelled_out(text))
     except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"not a regular expression: {error}") from None
 

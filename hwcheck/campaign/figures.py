@@ -23,7 +23,7 @@ from typing import (
     Sequence,
 )
 
-from hwcheck import secrets, textfile, values
+from hwcheck import patterns, secrets, textfile, values
 from hwcheck.campaign import causes
 from hwcheck.campaign.measurement import Measurement
 from hwcheck.campaign.typed_json import build
@@ -108,7 +108,7 @@ def check(wanted: Sequence[Wanted]) -> None:
 
 
 def _compiled(pattern: str) -> Pattern[bytes]:
-    return re.compile(os.fsencode(pattern), re.MULTILINE)
+    return patterns.compiled(os.fsencode(patterns.spelled_out(pattern)))
 
 
 def keep(folder: str, wanted: Sequence[Wanted]) -> None:

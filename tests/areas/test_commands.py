@@ -23,6 +23,9 @@ def judged(passive=False, **entry):
         ({"run": "echo v", "output": r"v\d"}, "command-output"),
         ({"run": "echo a FATAL b", "not_output": "FATAL"}, "command-output"),
         ({"run": "echo fine", "not_output": "FATAL"}, None),
+        ({"run": "echo a FATAL b", "not_output": "[[:space:]]FATAL"}, "command-output"),
+        ({"run": "echo v2", "output": "^v[[:digit:]]$"}, None),
+        ({"run": "echo v 2.5", "value": "v ([[:digit:].]+)", "min": 2.5}, None),
         ({"run": "sleep 600", "timeout": 0.2}, "command-late"),
     ],
 )

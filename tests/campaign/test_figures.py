@@ -31,6 +31,7 @@ def taken(tmp_path, option, *outputs):
     [
         (PLAIN, "a\nT: 12.5 MB/s\n", 12.5),
         (PLAIN, "T: 12.5.", 12.5),
+        ("t=T:[[:space:]]+([[:digit:].]+)", "T:  12.5", 12.5),
         (PLAIN, "T: 12.5, and more", 12.5),
         (PLAIN, "T: 1.5e+03", 1500),
         (PLAIN, "T: 0.15D+04", 1500),
