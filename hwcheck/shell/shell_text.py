@@ -188,6 +188,7 @@ class Tokenizer:
 
 class _Parser(Tokenizer):
     _after_keyword = False
+    _if_line_end, _if_line_opens = -1, False
 
     def parse(self) -> List[Statement]:
         found = []
@@ -261,11 +262,16 @@ class _Parser(Tokenizer):
     def _opens(self, word: str) -> bool:
         if not self._csh:
             return word not in ("foreach", "switch")
-        start, end = self._text.rfind("\n", 0, self._at), self._text.find("\n", self._at)
-        line = self._text[start + 1 : end].partition(" #")[0].split()
-        if word == "if":
-            return line[:1] != ["else"] and line[-1].endswith("then")
-        return word in ("foreach", "switch", "while")
+        return self._if_opens() if word == "if" else word in ("foreach", "switch", "while")
+
+    def _if_opens(self) -> bool:
+        """In csh the line decides. It is split once, however many `if`s it has."""
+        if self._at > self._if_line_end:
+            start, end = self._text.rfind("\n", 0, self._at), self._text.find("\n", self._at)
+            line = self._text[start + 1 : end].partition(" #")[0].split()
+            self._if_line_end = end
+            self._if_line_opens = line[:1] != ["else"] and line[-1].endswith("then")
+        return self._if_line_opens
 
     def _operator(self, token: str, previous: str, command: Command, statement: Statement) -> None:
         statement.operators.add(token)

@@ -40,6 +40,7 @@ def test_parser(name, damages, stretches):
         ("job script", "srun ", "PAPI_", ""),
         ("job script", "export A=$(tool ", "u", ")"),
         ("shell text", "", "ml -gcc papi;", ""),
+        ("shell text", "#!/bin/tcsh\n", "if ", "( $?X ) then\nendif\n"),
         ("secrets", "", "A_KEY=", ""),
         ("secrets", "", "A_KEY=$", ""),
         ("requirement", "a>=1,", " ", "x"),
