@@ -34,6 +34,12 @@ def spelled_out(pattern: str) -> str:
     return re.sub(_ESCAPE_OR_SET, in_set, pattern)
 
 
+def with_word_edges(pattern: str) -> str:
+    r"""Returns grep's reading of \< and \>, which to Python are the plain signs."""
+    edges = (r"\<", r"\>")
+    return re.sub(_ESCAPE_OR_SET, lambda m: r"(?:\b)" if m.group() in edges else m.group(), pattern)
+
+
 def compiled(pattern: AnyStr) -> Pattern[AnyStr]:
     """^ and $ match at each line. Raises re.error, OverflowError or RecursionError."""
     with warnings.catch_warnings():

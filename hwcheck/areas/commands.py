@@ -106,6 +106,9 @@ def _judge_output(entry: Dict[str, Any], done: programs.Completed, fix: Fix) -> 
         if len(text.encode()) >= programs.MAX_OUTPUT:
             limit = f"{programs.MAX_OUTPUT >> 20} MiB"
             return unknown(COMMAND_OUTPUT, f"only the first {limit} of its output were searched")
+    if forbidden and any(map(_pattern(patterns.with_word_edges(forbidden)).search, streams)):
+        advice = Fix(user=r"In `not_output`, write \b for a word's edge, or < and > for the signs.")
+        return unknown(COMMAND_OUTPUT, r"`not_output` matches if \< and \> are word edges", advice)
     return None
 
 

@@ -34,6 +34,13 @@ def test_status_output_and_deadline(entry, cause):
     assert (finding.status, finding.cause) == ("fail" if cause else "pass", cause)
 
 
+@pytest.mark.parametrize(
+    ("text", "status"), [("a FATAL b", "unknown"), ("<FATAL>", "fail"), ("NONFATAL", "pass")]
+)
+def test_what_grep_would_take_for_a_forbidden_word_is_no_pass(text, status):
+    assert judged(run=f"echo '{text}'", not_output=r"\<FATAL\>").status == status
+
+
 def test_output_too_long_to_search_is_no_pass():
     assert (
         judged(run="head -c 5000000 /dev/zero; echo FATAL", not_output="FATAL").status == "unknown"
