@@ -41,6 +41,12 @@ COMMAND_FAILED = Cause(
     "Its counts are those of a run that did not do the work, so they are not to be trusted.",
     Fix(user="Read the run's output, mend the fault, and run it again."),
 )
+END_MISSED = Cause(
+    "run-end-missed",
+    "the program ended before perf was ready",
+    "perf then has neither its time nor its exit status, and does not tell of a crash.",
+    Fix(user="See whether the program works without perf. If it does, measure a longer run."),
+)
 CUT_OFF = Cause(
     "results-cut-off",
     "the results stop early",

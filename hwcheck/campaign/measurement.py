@@ -2,14 +2,14 @@
 
 from typing import Any, Dict, List, NamedTuple, Optional, Sequence, Set, Tuple
 
-from hwcheck.campaign.causes import INTERRUPTED, LAUNCHER_COUNTED, RANKS_MISSING
+from hwcheck.campaign.causes import END_MISSED, INTERRUPTED, LAUNCHER_COUNTED, RANKS_MISSING
 from hwcheck.model import Finding
 from hwcheck.proofs.metrics.recipes import Proven
 
 JOULES, WATTS = "J", "W"
 # The label of a run that is one marked part of a program.
 REGION = "region"
-_NOT_WHOLE = (RANKS_MISSING.id, INTERRUPTED.id, LAUNCHER_COUNTED.id)
+_NOT_WHOLE = (RANKS_MISSING.id, INTERRUPTED.id, LAUNCHER_COUNTED.id, END_MISSED.id)
 
 
 class Format(NamedTuple):

@@ -28,6 +28,10 @@ def timed(seconds):
     return perf(("50", "     page-faults"), seconds=seconds)
 
 
+def without_cpu_time(text):
+    return f"{text}\n 0.000000000 seconds user\n 0.000000000 seconds sys\n"
+
+
 def hybrid(core, atom):
     return f"9000,,cpu_core/cycles/,9,{core},,\n4000,,cpu_atom/cycles/,9,{atom},,\n"
 
@@ -99,6 +103,11 @@ CASES = [
         "implausible-clock",
         [perf(("2.00", "msec task-clock"), ("5,800,000,000", "     cycles"))],
         [perf(("2.00", "msec task-clock"), ("25,000,000", "     cycles"))],
+    ),
+    (
+        "run-end-missed",
+        [without_cpu_time(timed("0.000002535"))],
+        [without_cpu_time(timed("0.000783099"))],
     ),
     ("impossible-figure", [counts(faults=2**64 - 5)], [counts(faults=10**15)]),
     (
@@ -215,6 +224,10 @@ def test_the_clock_is_right_or_left_out():
     assert ghz("1.000", "1.000", **{"cycles:u": "3000000000"}) == 3
     assert ghz("0.100", "0.100", **{"cycles:u": "300000000"}) is None
     assert ghz("0.004", "0.000", cycles="4000000") is None
+
+
+def test_cpu_time_that_perf_did_not_ask_for_makes_no_impossible_clock():
+    assert raised(without_cpu_time(perf(("6,000,000,000", "     cycles")))) == {}
 
 
 def test_a_tools_own_repeats_are_pooled_with_other_runs():

@@ -59,15 +59,28 @@ def perf_log(folder, script):
 
 @pytest.mark.parametrize("form", ["", "-x,", "-j"])
 def test_real_perf_tells_of_a_crash_among_appended_runs(tmp_path, form):
+    # perf misses the end of a program that is gone before perf waits for it.
+    awaited = "until read -r _ _ state _ </proc/$PPID/stat && [ $state = S ]; do :; done"
     runs = perf_log(
         tmp_path,
-        f"perf stat {form} -e task-clock,faults true; "
+        f"perf stat {form} -e task-clock,faults sh -c '{awaited}'; "
         f"perf stat {form} -e cs,faults sh -c 'for n in $(seq 99); do env true; done'; "
-        f"perf stat {form} -e faults,cs sh -c 'kill -SEGV $$'",
+        f"perf stat {form} -e faults,cs sh -c 'sleep 0.5; {awaited}; kill -SEGV $$'",
     )
     assert [(len(run.counters), run.status, run.noticed) for run in runs] == [
         (2, status, []) for status in (0, 0, 139)
     ]
+
+
+def test_real_perf_misses_a_crash_that_comes_before_it_waits(tmp_path):
+    (run,) = perf_log(tmp_path, "perf stat --delay 1000 -e faults sh -c 'kill -SEGV $$'")
+    assert not run.is_whole
+    assert [each.cause for each in run.noticed] == ["run-end-missed"]
+
+
+def test_real_perf_has_no_cpu_time_under_control(tmp_path):
+    (run,) = perf_log(tmp_path, "mkfifo c; perf stat --control fifo:c -e faults sleep 0.5")
+    assert (run.cpu_seconds, run.noticed) == (None, [])
 
 
 @pytest.mark.parametrize("form", ["", "-x,", "-j"])

@@ -26,6 +26,7 @@ from hwcheck.engine.outcome import failed, warned
 
 _TITLE = "Performance counter stats for"
 _NO_COUNTS = "perf's tables of metrics hold no counts; run it without --topdown and --metric-only"
+_SHORTEST_RUN_SECONDS = 1e-4
 _UNITS = ("msec", "ns", "Joules", "MiB", "Bytes")
 # perf gives a count 18 columns, and a launcher's label may take one.
 _COUNT_WIDTH = 17
@@ -239,8 +240,7 @@ class PerfPlain(Reader):
         if self._doubt and not self._is_aligned:  # With no columns, a row looks like any text.
             self.report(self._doubt[1], self._doubt[0])
         if len(self._cpu_seconds) == 2 and not run.command.startswith(("system wide", "CPU(s)")):
-            run.cpu_seconds = run.cpu_seconds or sum(self._cpu_seconds.values())
-            run.user_seconds = self._cpu_seconds.get("user")
+            self._take_cpu_seconds()
         if run.seconds is None and not run.counters:
             summary = f"no counts follow the title in line {self.first_line}"
             notice(run, causes.COMPLETE, failed(causes.CUT_OFF, summary))
@@ -249,6 +249,16 @@ class PerfPlain(Reader):
             summary = f"there is no {lacking}, so events may be missing too"
             notice(run, causes.COMPLETE, warned(causes.CUT_OFF, summary))
         return self.found()
+
+    def _take_cpu_seconds(self) -> None:
+        """perf prints two zeros where it did not ask the kernel, as with --control or --timeout."""
+        run = self.run
+        if any(self._cpu_seconds.values()):
+            run.cpu_seconds = run.cpu_seconds or sum(self._cpu_seconds.values())
+            run.user_seconds = self._cpu_seconds.get("user")
+        elif run.seconds is not None and run.seconds < _SHORTEST_RUN_SECONDS:
+            summary = f"no program runs in {run.seconds:g} s, so it may have crashed"
+            notice(run, causes.COMPLETE, failed(causes.END_MISSED, summary))
 
 
 class PerfIntervals(Untitled):
