@@ -1,5 +1,9 @@
-"""Compiles the regular expressions that users write."""
+"""Compiles the regular expressions that users write.
 
+^ and $ match at each line. A bad pattern raises re.error, OverflowError or RecursionError.
+"""
+
+import os
 import re
 import warnings
 from typing import AnyStr, Match, Pattern
@@ -40,8 +44,15 @@ def with_word_edges(pattern: str) -> str:
     return re.sub(_ESCAPE_OR_SET, lambda m: r"(?:\b)" if m.group() in edges else m.group(), pattern)
 
 
-def compiled(pattern: AnyStr) -> Pattern[AnyStr]:
-    """^ and $ match at each line. Raises re.error, OverflowError or RecursionError."""
+def for_text(pattern: str) -> Pattern[str]:
+    return _compiled(spelled_out(pattern))
+
+
+def for_bytes(pattern: str) -> Pattern[bytes]:
+    return _compiled(os.fsencode(spelled_out(pattern)))
+
+
+def _compiled(pattern: AnyStr) -> Pattern[AnyStr]:
     with warnings.catch_warnings():
         # That a later Python may read [[] otherwise is nothing for a report.
         warnings.simplefilter("ignore", FutureWarning)

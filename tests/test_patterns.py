@@ -23,7 +23,7 @@ def test_a_class_matches_what_it_does_in_grep(name, form):
         stdout=subprocess.PIPE,
         env={"LC_ALL": "C", "PATH": "/usr/bin:/bin"},
     )
-    ours = patterns.compiled(patterns.spelled_out(pattern))
+    ours = patterns.for_text(pattern)
     assert list(filter(ours.search, LINES)) == grep.stdout.decode().split("\n")[:-1]
 
 
@@ -34,5 +34,5 @@ def test_escaped_text_and_what_is_no_class_stay_as_they_are(text):
 
 
 def test_a_bracket_in_a_set_gives_no_warning(recwarn):
-    assert patterns.compiled("a[[]").search("a[")
+    assert patterns.for_text("a[[]").search("a[")
     assert not recwarn

@@ -145,7 +145,7 @@ def _value_pattern(text: str) -> None:
 
 def _pattern(text: str) -> Pattern[str]:
     try:
-        return patterns.compiled(patterns.spelled_out(text))
+        return patterns.for_text(text)
     except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"not a regular expression: {error}") from None
 

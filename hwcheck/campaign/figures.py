@@ -89,7 +89,7 @@ def parse(text: str) -> Wanted:
     if OUR_COLUMNS.fullmatch(name):
         raise ValueError(f"{name} is one of hwcheck's own columns; call yours own_{name}")
     try:
-        groups = _compiled(pattern).groups
+        groups = patterns.for_bytes(pattern).groups
     except (re.error, RecursionError, OverflowError) as error:
         raise ValueError(f"the pattern of {name} is no regular expression: {error}") from None
     if groups != 1:
@@ -107,10 +107,6 @@ def check(wanted: Sequence[Wanted]) -> None:
             raise InputError(f"--figure: {name} is given twice")
 
 
-def _compiled(pattern: str) -> Pattern[bytes]:
-    return patterns.compiled(os.fsencode(patterns.spelled_out(pattern)))
-
-
 def keep(folder: str, wanted: Sequence[Wanted]) -> None:
     """Notes what the output in a run's folder holds, in place of any other figures."""
     if not wanted:
@@ -121,7 +117,9 @@ def keep(folder: str, wanted: Sequence[Wanted]) -> None:
         if earlier and earlier.pattern == shown:
             now[name] = earlier._replace(choice=choice)
         else:
-            now[name] = _search(folder, _compiled(pattern))._replace(choice=choice, pattern=shown)
+            now[name] = _search(folder, patterns.for_bytes(pattern))._replace(
+                choice=choice, pattern=shown
+            )
     if now != before:
         content = {
             name: {**noted._asdict(), "processes": [each._asdict() for each in noted.processes]}
